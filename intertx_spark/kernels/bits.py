@@ -1,0 +1,78 @@
+"""Bitmaps: rows of 64-bit words in one flat pool."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from numpy import ndarray
+
+from intertx_spark.kernels.jit import helper
+
+ONE = np.uint64(1)
+
+
+@intrinsic
+def popcount(context: Any, word: Any = None) -> Any:
+    return types.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+
+
+@helper
+def lowest_bit(word: Any) -> int:
+    return popcount(~word & (word - ONE))
+
+
+@helper
+def intersect(pool: ndarray, left: int, right: int, out: int, words: int) -> int:
+    """AND two rows into a third, and count its bits. Unsigned indexes let the loop vectorise."""
+    a, b, c = np.uint64(left * words), np.uint64(right * words), np.uint64(out * words)
+    count = 0
+    for word in range(np.uint64(words)):
+        both = pool[a + word] & pool[b + word]
+        pool[c + word] = both
+        count += popcount(both)
+    return count
+
+
+class BitWeights(NamedTuple):
+    """The weights of a row's bits. Origins are ordered by period, so most words have one weight."""
+
+    of_bit: ndarray
+    of_word: ndarray  # 0 where the word's bits differ in weight
+    mixed: ndarray  # those words
+    state: ndarray  # how many they are; the one weight of the whole row, or -1
+
+
+@helper
+def load_weights(weights: BitWeights, of_origin: ndarray, origins: ndarray, first: int, last: int) -> None:
+    mixed, common = 0, of_origin[origins[first]]
+    for word in range((last - first + 63) >> 6):
+        shared = of_origin[origins[first + (word << 6)]]
+        for bit in range(word << 6, min((word + 1) << 6, last - first)):
+            weights.of_bit[bit] = of_origin[origins[first + bit]]
+            if weights.of_bit[bit] != shared:
+                shared = -1
+        weights.of_word[word] = max(shared, 0)
+        if shared < 0:
+            weights.mixed[mixed] = word
+            mixed += 1
+        if shared != common:
+            common = -1
+    weights.state[0], weights.state[1] = mixed, common
+
+
+@helper
+def weigh(pool: ndarray, row: int, words: int, count: int, weights: BitWeights) -> int:
+    """The total weight of a row with `count` bits set."""
+    if weights.state[1] >= 0:
+        return count * weights.state[1]
+    mass, start = 0, np.uint64(row * words)
+    for word in range(np.uint64(words)):
+        mass += popcount(pool[start + word]) * weights.of_word[word]
+    for index in range(weights.state[0]):
+        mixed = weights.mixed[index]
+        rest = pool[row * words + mixed]
+        while rest:
+            mass += weights.of_bit[np.uint64((mixed << 6) + lowest_bit(rest))]
+            rest &= rest - ONE
+    return mass

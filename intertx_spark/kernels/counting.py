@@ -1,0 +1,207 @@
+"""Counting candidates with bitmaps.
+
+Each anchor gets bitmaps over its own visits only, so a rare anchor costs a few words however long the data is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.kernels.bits import ONE, BitWeights, intersect, load_weights, lowest_bit, popcount, weigh
+from intertx_spark.kernels.cells import lower_bound
+from intertx_spark.kernels.jit import helper, kernel
+from intertx_spark.kernels.tree import Tree
+from intertx_spark.kernels.windows import Windows, project
+
+TILE = 8192  # visits in a bitmap: a thousand rows still fit in the second-level cache
+STACK = 66
+LOW_BITS = 17
+
+
+class Program(NamedTuple):
+    """A prefix tree in depth-first order, anchor by anchor. A step ANDs one row onto the bitmap a level above it."""
+
+    anchors: ndarray
+    step_ptr: ndarray
+    depth: ndarray
+    row: ndarray
+    code_ptr: ndarray
+    codes: ndarray  # by anchor: the codes of its rows, from row 2
+    most_rows: int
+
+
+class Scratch(NamedTuple):
+    row_of: ndarray
+    word: ndarray
+    pool: ndarray
+    count: ndarray  # by depth: the bits in the bitmap there
+
+
+class Frames(NamedTuple):
+    """Requests to count a step's occurrences only where they have some room to the box's edges."""
+
+    ptr: ndarray  # by step
+    room: ndarray  # by request: the room needed before the anchor in each dimension, then after it
+
+
+class Kinds(NamedTuple):
+    """Origins that no frame can tell apart. Each anchor's visits must be in order of kind."""
+
+    of_window: ndarray
+    room: ndarray
+    length: ndarray  # how many reference points one such origin stands for
+    piece: ndarray  # the piece of the timeline that it lies in
+    moment: ndarray  # and where, as far as an earlier reference point's weight depends on it
+    piece_start: ndarray
+    piece_weight: ndarray
+
+
+@kernel
+def compile_program(tree: Tree, wanted: ndarray, codes: int) -> tuple[Program, ndarray]:
+    """The program that reaches the `wanted` nodes, and the node of each step."""
+    needed = np.zeros(len(tree.parent), np.bool_)
+    steps = 0
+    for node in wanted:
+        while node and not needed[node]:
+            needed[node] = True
+            steps += 1
+            node = tree.parent[node]
+    most = tree.children[0]
+    anchors, step_ptr, code_ptr = np.empty(most, np.int32), np.zeros(most + 1, np.int64), np.zeros(most + 1, np.int64)
+    depth, row, nodes = np.empty(steps, np.int8), np.empty(steps, np.int32), np.empty(steps, np.int32)
+    out_codes, row_of, stack = np.empty(steps, np.int32), np.zeros(codes, np.int32), np.empty(steps, np.int32)
+    count = step = size = most_rows = 0
+    for anchor in range(tree.first_child[0], tree.first_child[0] + most):
+        if not needed[anchor]:
+            continue
+        stack[0], top = anchor, 1
+        while top:
+            top -= 1
+            node = stack[top]
+            if node != anchor and row_of[tree.code[node]] == 0:
+                row_of[tree.code[node]] = size - code_ptr[count] + 2
+                out_codes[size] = tree.code[node]
+                size += 1
+            depth[step], row[step], nodes[step] = tree.depth[node], 1 if node == anchor else row_of[tree.code[node]], node
+            step += 1
+            for child in range(tree.first_child[node] + tree.children[node] - 1, tree.first_child[node] - 1, -1):
+                if needed[child]:
+                    stack[top] = child
+                    top += 1
+        for at in range(code_ptr[count], size):
+            row_of[out_codes[at]] = 0
+        most_rows = max(most_rows, size - code_ptr[count] + 2)
+        anchors[count] = tree.code[anchor]
+        count += 1
+        step_ptr[count], code_ptr[count] = step, size
+    ends = count + 1
+    return Program(anchors[:count], step_ptr[:ends], depth, row, code_ptr[:ends], out_codes[:size], most_rows), nodes
+
+
+@helper
+def _open_tile(windows: Windows, program: Program, index: int, first: int, last: int, scratch: Scratch) -> int:
+    begin, end = program.code_ptr[index], program.code_ptr[index + 1]
+    for at in range(begin, end):
+        scratch.row_of[program.codes[at]] = at - begin + 2
+    words = project(windows, first, last, scratch.row_of, end - begin + 2, scratch.word, scratch.pool)
+    for at in range(begin, end):
+        scratch.row_of[program.codes[at]] = 0
+    return words
+
+
+@helper
+def _run_step(program: Program, step: int, words: int, pool: ndarray, counts: ndarray) -> int:
+    """Leave the step's bitmap in row `most_rows + depth`, unless it is empty, and return its bits."""
+    depth = program.depth[step]
+    out = program.most_rows + depth
+    empty = depth > 1 and counts[depth - 1] == 0
+    counts[depth] = 0 if empty else intersect(pool, 1 if depth == 1 else out - 1, program.row[step], out, words)
+    return counts[depth]
+
+
+@kernel
+def count_steps(
+    windows: Windows, weight: ndarray, program: Program, scratch: Scratch, bits: BitWeights, freq: ndarray, mass: ndarray
+) -> None:
+    """Add each step's occurrences to `freq`, and their weight to `mass` unless that is empty."""
+    pool, counts = scratch.pool, scratch.count
+    for index in range(len(program.anchors)):
+        end = windows.visit_ptr[program.anchors[index] + 1]
+        for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):
+            words = _open_tile(windows, program, index, first, min(first + TILE, end), scratch)
+            if len(mass):
+                load_weights(bits, weight, windows.visit_window, first, min(first + TILE, end))
+            for step in range(program.step_ptr[index], program.step_ptr[index + 1]):
+                count = _run_step(program, step, words, pool, counts)
+                freq[step] += count
+                if count and len(mass):
+                    mass[step] += weigh(pool, program.most_rows + program.depth[step], words, count, bits)
+
+
+@helper
+def _add_kind(frames: Frames, step: int, kinds: Kinds, kind: int, count: int, totals: ndarray) -> None:
+    for request in range(frames.ptr[step], frames.ptr[step + 1]):
+        fits = True
+        for axis in range(frames.room.shape[1]):
+            fits &= kinds.room[kind, axis] >= frames.room[request, axis]
+        if fits:
+            piece, reference = kinds.piece[kind], kinds.moment[kind] - frames.room[request, 0]
+            if piece and reference < kinds.piece_start[piece]:
+                piece = lower_bound(kinds.piece_start, 1, piece, reference + 1) - 1
+            points, weight = count * kinds.length[kind], kinds.piece_weight[piece]
+            totals[0, request] += points
+            totals[1, request] += points * (weight >> LOW_BITS)
+            totals[2, request] += points * (weight & ((1 << LOW_BITS) - 1))
+
+
+@kernel
+def count_frames(
+    windows: Windows, kinds: Kinds, program: Program, frames: Frames, scratch: Scratch, totals: ndarray
+) -> None:
+    """Add each request's reference points, and the high and low bits of their weight, to the rows of `totals`."""
+    pool, counts = scratch.pool, scratch.count
+    kind_of, run_end = np.empty(TILE, np.int64), np.empty(TILE, np.int64)
+    for index in range(len(program.anchors)):
+        end = windows.visit_ptr[program.anchors[index] + 1]
+        for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):
+            size = min(TILE, end - first)
+            words = _open_tile(windows, program, index, first, first + size, scratch)
+            for bit in range(size - 1, -1, -1):
+                kind_of[bit] = kinds.of_window[windows.visit_window[first + bit]]
+                run_end[bit] = run_end[bit + 1] if bit + 1 < size and kind_of[bit + 1] == kind_of[bit] else bit + 1
+            for step in range(program.step_ptr[index], program.step_ptr[index + 1]):
+                if not _run_step(program, step, words, pool, counts) or frames.ptr[step] == frames.ptr[step + 1]:
+                    continue
+                kind, count, until = 0, 0, 0
+                for word in range(words):
+                    rest = pool[(program.most_rows + program.depth[step]) * words + word]
+                    while rest:
+                        if until < (word + 1) << 6 and (word << 6) + lowest_bit(rest) >= until:
+                            if count:
+                                _add_kind(frames, step, kinds, kind, count, totals)
+                            bit = (word << 6) + lowest_bit(rest)
+                            kind, count, until = kind_of[bit], 0, run_end[bit]
+                        part = rest if until >= (word + 1) << 6 else rest & ((ONE << np.uint64(until & 63)) - ONE)
+                        count += popcount(part)
+                        rest ^= part
+                _add_kind(frames, step, kinds, kind, count, totals)
+
+
+@kernel
+def list_occurrences(windows: Windows, program: Program, scratch: Scratch, cursor: ndarray, out: ndarray) -> None:
+    """Write the windows that hold each step to `out`, from `cursor[step]` on. A negative cursor skips the step."""
+    pool, counts = scratch.pool, scratch.count
+    for index in range(len(program.anchors)):
+        end = windows.visit_ptr[program.anchors[index] + 1]
+        for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):
+            words = _open_tile(windows, program, index, first, min(first + TILE, end), scratch)
+            for step in range(program.step_ptr[index], program.step_ptr[index + 1]):
+                if not _run_step(program, step, words, pool, counts) or cursor[step] < 0:
+                    continue
+                for word in range(words):
+                    rest = pool[(program.most_rows + program.depth[step]) * words + word]
+                    while rest:
+                        out[cursor[step]] = windows.visit_window[first + (word << 6) + lowest_bit(rest)]
+                        cursor[step] += 1
+                        rest &= rest - ONE

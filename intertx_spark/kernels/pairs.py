@@ -1,0 +1,138 @@
+"""Counting single extended items and pairs. Pairs are visited by anchor, so that one row of counts stays in cache."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.kernels.jit import helper, kernel
+from intertx_spark.kernels.windows import Windows
+
+
+class PairLists(NamedTuple):
+    """The pairs that occur, in groups that share an anchor and a period."""
+
+    anchor: ndarray
+    period: ndarray
+    size: ndarray
+    codes: ndarray
+    mass: ndarray
+
+
+@kernel
+def add_singles(ptr: ndarray, codes: ndarray, weight: ndarray, mass: ndarray) -> None:
+    for window in range(len(ptr) - 1):
+        for at in range(np.uint64(ptr[window]), np.uint64(ptr[window + 1])):
+            mass[np.uint32(codes[at])] += weight[window]
+
+
+@kernel
+def add_pairs(windows: Windows, weight: ndarray, table: ndarray) -> None:
+    """Add every pair to `table`, by anchor and code."""
+    for anchor in range(len(table)):
+        row = table[anchor]
+        for visit in range(windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]):
+            window = np.uint32(windows.visit_window[visit])
+            amount = weight[window]
+            for at in range(np.uint64(windows.visit_start[visit]), np.uint64(windows.ptr[window + 1])):
+                row[np.uint32(windows.codes[at])] += amount
+
+
+@kernel
+def list_pairs(windows: Windows, weight: ndarray, period: ndarray, anchors: ndarray, codes: int) -> PairLists:
+    """The pairs of some anchors, summed by period. Each anchor's visits must be in order of period."""
+    visits = most = 0
+    for anchor in anchors:
+        for visit in range(windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]):
+            visits += 1
+            most += windows.ptr[windows.visit_window[visit] + 1] - windows.visit_start[visit]
+    out_anchor, out_period, out_size = np.empty(visits, np.int32), np.empty(visits, np.int32), np.empty(visits, np.int32)
+    out_codes, out_mass = np.empty(most + 1, np.int32), np.empty(most, np.float64)
+    row, seen_in = np.zeros(codes, np.float64), np.zeros(codes, np.int32)
+    groups = size = 0
+    for anchor in anchors:
+        visit, end = windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]
+        while visit < end:
+            now, begin = period[windows.visit_window[visit]], size
+            while visit < end and period[windows.visit_window[visit]] == now:
+                window = windows.visit_window[visit]
+                amount = weight[window]
+                for at in range(np.uint64(windows.visit_start[visit]), np.uint64(windows.ptr[window + 1])):
+                    code = np.uint32(windows.codes[at])
+                    out_codes[np.uint64(size)] = code
+                    size += seen_in[code] <= groups
+                    seen_in[code] = groups + 1
+                    row[code] += amount
+                visit += 1
+            for entry in range(np.uint64(begin), np.uint64(size)):
+                out_mass[entry] = row[np.uint32(out_codes[entry])]
+                row[np.uint32(out_codes[entry])] = 0
+            out_anchor[groups], out_period[groups], out_size[groups] = anchor, now, size - begin
+            groups += 1
+    return PairLists(out_anchor[:groups], out_period[:groups], out_size[:groups], out_codes[:size], out_mass[:size])
+
+
+@helper
+def _survives(mass: float, start: int, until: int, due: ndarray, slack: float, left: ndarray) -> bool:
+    """Whether a candidate that gains nothing more lasts through the periods before `until`. If not, note its end."""
+    if mass + slack >= due[until] - due[start]:
+        return True
+    first, last = start, until - 1
+    while first < last:
+        middle = (first + last) >> 1
+        if mass + slack >= due[middle + 1] - due[start]:
+            first = middle + 1
+        else:
+            last = middle
+    left[first] -= 1
+    return False
+
+
+@kernel
+def filter_progressively(
+    lists: PairLists, begin: ndarray, order: ndarray, due: ndarray, slack: float, codes: int, left: ndarray
+) -> tuple[ndarray, ndarray, ndarray]:
+    """PWM's Procedure II, anchor by anchor. With one period it keeps just the frequent pairs.
+
+    `order` sorts the groups, which start at `begin`, by anchor and period. `due[p]` is the mass asked of a pair over
+    the periods before p. Each period's change in the number of candidates is added to `left`. Returns the
+    anchors, codes and masses of the last candidates; a mass runs from its candidate's start.
+    """
+    periods, total = len(due) - 1, len(lists.codes)
+    out_anchor, out_code, out_mass = np.empty(total, np.int32), np.empty(total, np.int32), np.empty(total, np.float64)
+    local, seen_in, touched = np.zeros(codes, np.float64), np.zeros(codes, np.int32), np.empty(codes + 1, np.int32)
+    # A candidate's start counts periods from 1; 0 is a pair that never was one, and -1 one that was dropped.
+    mass, start, entered = np.zeros(codes, np.float64), np.zeros(codes, np.int32), np.empty(codes, np.int32)
+    at = size = entries = 0
+    while at < len(order):
+        anchor, now, stamp, touches = lists.anchor[order[at]], lists.period[order[at]], at + 1, 0
+        while at < len(order) and lists.anchor[order[at]] == anchor and lists.period[order[at]] == now:
+            for entry in range(np.uint64(begin[order[at]]), np.uint64(begin[order[at]] + lists.size[order[at]])):
+                code = np.uint32(lists.codes[entry])
+                touched[np.uint64(touches)] = code
+                touches += seen_in[code] != stamp
+                seen_in[code] = stamp
+                local[code] += lists.mass[entry]
+            at += 1
+        for touch in range(touches):
+            code = np.uint32(touched[touch])
+            if start[code] > 0 and not _survives(mass[code], start[code] - 1, now, due, slack, left):
+                start[code] = -1
+            if start[code] > 0:
+                mass[code] += local[code]
+            elif local[code] + slack >= due[now + 1] - due[now]:
+                if start[code] == 0:
+                    entered[entries] = code
+                    entries += 1
+                mass[code], start[code] = local[code], now + 1
+                left[now] += 1
+            local[code] = 0
+        if at == len(order) or lists.anchor[order[at]] != anchor:
+            for index in range(entries):
+                code = np.uint32(entered[index])
+                if start[code] > 0 and _survives(mass[code], start[code] - 1, periods, due, slack, left):
+                    out_anchor[size], out_code[size], out_mass[size] = anchor, code, mass[code]
+                    size += 1
+                start[code] = 0
+            entries = 0
+    return out_anchor[:size], out_code[:size], out_mass[:size]

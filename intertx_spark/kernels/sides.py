@@ -1,0 +1,162 @@
+"""Splitting itemsets into rules, and turning a rule's side into something that can be counted.
+
+An itemset is a row of ascending codes, padded with -1, and so in order of lag. A mask picks some of its items.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.kernels.jit import helper, kernel
+from intertx_spark.kernels.tree import ABSENT, Grammar, Tree, find, reanchor
+
+FAR = 1 << 40
+
+
+class Slots(NamedTuple):
+    """Each slot's least and greatest offsets, by dimension with time first. They differ only for ranges."""
+
+    low: ndarray
+    high: ndarray
+    ranged: bool
+
+
+class Form(NamedTuple):
+    """What a rule must look like."""
+
+    min_lead: int
+    max_lead: int
+    repeats: bool
+    in_antecedent: ndarray  # by code; these three are empty when there is no such template
+    in_consequent: ndarray
+    required: ndarray  # by pattern and code
+
+
+class Sides(NamedTuple):
+    """For each row, three masks: the items to count, the whole rule, and the items that must fit in the box."""
+
+    row: ndarray
+    counted: ndarray
+    whole: ndarray
+    fitted: ndarray
+
+
+@helper
+def _allowed(marks: ndarray, code: int) -> bool:
+    return len(marks) == 0 or marks[code]
+
+
+@helper
+def _is_rule(codes: ndarray, size: int, consequent: int, earliest: int, items: int, slots: Slots, form: Form) -> bool:
+    latest, at_origin = -FAR, False
+    for at in range(size):
+        if consequent >> at & 1:
+            continue
+        if not _allowed(form.in_antecedent, codes[at]):
+            return False
+        if codes[at] < items:
+            latest, at_origin = max(latest, 0), True
+        else:
+            latest = max(latest, slots.high[codes[at] // items, 0])
+        for other in range(0 if form.repeats else size):
+            if consequent >> other & 1 and codes[other] % items == codes[at] % items:
+                return False
+    for pattern in range(len(form.required)):
+        met = False
+        for at in range(size):
+            met |= not consequent >> at & 1 and form.required[pattern, codes[at]]
+        if not met:
+            return False
+    return (at_origin or not slots.ranged) and form.min_lead <= earliest - latest <= form.max_lead
+
+
+@kernel
+def grow_consequents(
+    codes: ndarray, sizes: ndarray, rows: ndarray, masks: ndarray, items: int, slots: Slots, form: Form
+) -> tuple[ndarray, ndarray, ndarray]:
+    """Every way to add an earlier item to each consequent that a rule may still come of, and whether it is one now."""
+    most = len(rows) * codes.shape[1]
+    out_row, out_mask, is_rule = np.empty(most, np.int32), np.empty(most, np.int64), np.empty(most, np.bool_)
+    count = 0
+    for index in range(len(rows)):
+        row, mask, size = codes[rows[index]], masks[index], sizes[rows[index]]
+        passed = -FAR  # the latest lag of the items that were passed over, and so stay in the antecedent
+        for at in range(size - 1, -1, -1):
+            if mask >> at & 1:
+                continue
+            slot = row[at] // items
+            if mask & ((1 << at) - 1) == 0:
+                if slots.low[slot, 0] - passed < form.min_lead:
+                    break
+                grown = mask | 1 << at
+                if _allowed(form.in_consequent, row[at]) and grown != (1 << size) - 1:
+                    out_row[count], out_mask[count] = rows[index], grown
+                    is_rule[count] = _is_rule(row, size, grown, slots.low[slot, 0], items, slots, form)
+                    count += 1
+                if not _allowed(form.in_antecedent, row[at]):
+                    break
+            passed = max(passed, slots.high[slot, 0])
+    return out_row[:count], out_mask[:count], is_rule[:count]
+
+
+@helper
+def _bounds(codes: ndarray, mask: int, items: int, slots: Slots, axis: int) -> tuple[int, int]:
+    low, high = FAR, -FAR
+    for at in range(len(codes)):
+        if mask >> at & 1:
+            slot = codes[at] // items
+            low, high = min(low, slots.low[slot, axis]), max(high, slots.high[slot, axis])
+    return low, high
+
+
+@helper
+def _spell(codes: ndarray, sides: Sides, index: int, grammar: Grammar, slots: Slots, out: ndarray, room: ndarray) -> int:
+    """Write a side as an itemset of its own, and the room that its anchor needs beyond what the itemset implies.
+
+    An empty side stands for the reference point itself. Returns the side's size.
+    """
+    size, axes, items = 0, slots.low.shape[1], grammar.items
+    for at in range(len(codes)):
+        if sides.counted[index] >> at & 1:
+            out[size] = codes[at]
+            size += 1
+    for axis in range(axes if len(slots.low) > 1 else 0):
+        fit_low, fit_high = _bounds(codes, sides.fitted[index], items, slots, axis)
+        if slots.ranged:
+            room[axis], room[axes + axis] = max(-fit_low, 0), max(fit_high, 0)
+            continue
+        corner = _bounds(codes, sides.whole[index], items, slots, axis)[0]
+        low = high = anchor = corner
+        if size:
+            low, high = _bounds(codes, sides.counted[index], items, slots, axis)
+            anchor = slots.low[out[0] // items, axis]
+        room[axis] = anchor - corner if corner < low else 0
+        room[axes + axis] = fit_high - anchor if fit_high > high else 0
+    if size and out[0] >= items and not slots.ranged:
+        reanchor(grammar, out, size)
+    return size
+
+
+@kernel
+def locate_sides(codes: ndarray, sides: Sides, tree: Tree, grammar: Grammar, slots: Slots) -> ndarray:
+    """The node whose counts are each side's, or a negative number if it must be counted."""
+    nodes = np.empty(len(sides.row), np.int32)
+    side, room = np.empty(codes.shape[1], np.int32), np.zeros(2 * slots.low.shape[1], np.int32)
+    for index in range(len(nodes)):
+        size = _spell(codes[sides.row[index]], sides, index, grammar, slots, side, room)
+        framed = False
+        for axis in range(len(room)):
+            framed |= room[axis] > 0
+        nodes[index] = ABSENT if framed else find(tree, grammar, side, size)
+    return nodes
+
+
+@kernel
+def spell_sides(codes: ndarray, sides: Sides, width: int, grammar: Grammar, slots: Slots) -> tuple[ndarray, ndarray]:
+    """Each side's codes as an itemset of its own, and the room it needs before and after its anchor."""
+    out = np.full((len(sides.row), width), -1, np.int32)
+    room = np.zeros((len(sides.row), 2 * slots.low.shape[1]), np.int32)
+    for index in range(len(out)):
+        _spell(codes[sides.row[index]], sides, index, grammar, slots, out[index], room[index])
+    return out, room

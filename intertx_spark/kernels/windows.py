@@ -1,0 +1,217 @@
+"""Turns transactions into windows: for each origin, the extended items that hold there.
+
+An extended item's code is `slot * items + item`. Slot 0 is the origin itself, and its items are the anchors.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.kernels.cells import lower_bound
+from intertx_spark.kernels.jit import helper, kernel
+
+
+class Places(NamedTuple):
+    """Positions sorted by column (a series and a place in space), then time."""
+
+    columns: ndarray  # a row for each column: the series' number, then the space positions
+    column_ptr: ndarray
+    time: ndarray
+
+
+class Lanes(NamedTuple):
+    """A window as runs of lags, each in the column at one offset. The first lane starts at the origin."""
+
+    shift: ndarray
+    first_lag: ndarray
+    last_lag: ndarray
+    slot_ptr: ndarray  # an exact lane has a slot for each lag
+    slots: ndarray
+    range_of: ndarray  # the index of the range that the lane is part of, or -1 for an exact lane
+
+
+class Sweep(NamedTuple):
+    """Where each lane stands, and the items now inside each range."""
+
+    column: ndarray
+    leave: ndarray
+    enter: ndarray
+    end: ndarray
+    copies: ndarray  # by range and item: how many cells in the range hold the item
+    inside: ndarray  # by range: those items, in no order
+    place: ndarray  # by range and item: its index in `inside`
+    size: ndarray
+
+
+class Windows(NamedTuple):
+    """Windows, and for each anchor its visits: the windows that hold it, and where in them the later codes start."""
+
+    ptr: ndarray
+    codes: ndarray
+    visit_ptr: ndarray
+    visit_window: ndarray
+    visit_start: ndarray
+
+
+@helper
+def _compare(columns: ndarray, column: int, origins: ndarray, origin: int, shift: ndarray, lane: int) -> int:
+    for axis in range(columns.shape[1]):
+        difference = columns[column, axis] - origins[origin, axis] - shift[lane, axis]
+        if difference:
+            return difference
+    return 0
+
+
+@helper
+def _seek(cells: Places, origins: Places, column: int, time: int, lanes: Lanes, sweep: Sweep) -> None:
+    """Point every lane at the cells beside an origin's column, and empty the ranges."""
+    for lane in range(len(lanes.shift)):
+        at, order = sweep.column[lane], 1
+        while at < len(cells.columns):
+            order = _compare(cells.columns, at, origins.columns, column, lanes.shift, lane)
+            if order >= 0:
+                break
+            at += 1
+        sweep.column[lane] = at
+        begin, end = (cells.column_ptr[at], cells.column_ptr[at + 1]) if order == 0 else (0, 0)
+        sweep.leave[lane] = sweep.enter[lane] = lower_bound(cells.time, begin, end, time + lanes.first_lag[lane])
+        sweep.end[lane] = end
+    for span in range(len(sweep.size)):
+        for at in range(sweep.size[span]):
+            sweep.copies[span, sweep.inside[span, at]] = 0
+        sweep.size[span] = 0
+
+
+@helper
+def _move(sweep: Sweep, span: int, items: ndarray, first: int, last: int, lowest: int, change: int) -> None:
+    """Add one cell's items to a range, or take them out."""
+    for at in range(first, last):
+        item = items[at] - lowest
+        if item < 0:
+            continue
+        sweep.copies[span, item] += change
+        if change > 0 and sweep.copies[span, item] == 1:
+            sweep.place[span, item] = sweep.size[span]
+            sweep.inside[span, sweep.size[span]] = item
+            sweep.size[span] += 1
+        elif sweep.copies[span, item] == 0:
+            sweep.size[span] -= 1
+            moved = sweep.inside[span, sweep.size[span]]
+            sweep.inside[span, sweep.place[span, item]] = moved
+            sweep.place[span, moved] = sweep.place[span, item]
+
+
+@kernel
+def fill_windows(
+    cells: Places,
+    ptr: ndarray,
+    items: ndarray,
+    origins: Places,
+    start: int,
+    lanes: Lanes,
+    sweep: Sweep,
+    keep: ndarray,
+    lowest: int,
+    vacant: bool,
+    enough: int,
+    out_origin: ndarray,
+    out_ptr: ndarray,
+    out: ndarray,
+) -> tuple[int, int]:
+    """Write the windows of the origins from `start` on, until they hold `enough` codes.
+
+    Only the codes marked in `keep`, by slot and item, are written; items are numbered from `lowest`. A window
+    with no anchor is left out, unless the origins are `vacant`: then all get the one made-up anchor 0.
+    Returns the next origin and the number of windows.
+    """
+    width, time = keep.shape[1], cells.time
+    kept = keep.ravel()
+    column = lower_bound(origins.column_ptr, 0, len(origins.column_ptr), start + 1) - 2
+    origin, windows, size = start, 0, 0
+    out_ptr[0] = 0
+    while origin < len(origins.time) and size < enough:
+        now = origins.time[origin]
+        if origin == start or origin == origins.column_ptr[column + 1]:
+            column += 1
+            _seek(cells, origins, column, now, lanes, sweep)
+        if vacant:
+            out[size] = 0
+            size += 1
+        for lane in range(1 if vacant else 0, len(lanes.shift)):
+            leave, enter, end, span = sweep.leave[lane], sweep.enter[lane], sweep.end[lane], lanes.range_of[lane]
+            while leave < end and time[leave] < now + lanes.first_lag[lane]:
+                if span >= 0 and leave < enter:
+                    _move(sweep, span, items, ptr[leave], ptr[leave + 1], lowest, -1)
+                leave += 1
+            enter = max(enter, leave)
+            while enter < end and time[enter] <= now + lanes.last_lag[lane]:
+                if span >= 0:
+                    _move(sweep, span, items, ptr[enter], ptr[enter + 1], lowest, 1)
+                enter += 1
+            sweep.leave[lane], sweep.enter[lane] = leave, enter
+            if span >= 0:
+                continue
+            for cell in range(leave, enter):
+                base = lanes.slots[lanes.slot_ptr[lane] + time[cell] - now - lanes.first_lag[lane]] * width - lowest
+                for at in range(np.uint64(ptr[cell]), np.uint64(ptr[cell + 1])):
+                    if items[at] >= lowest:
+                        out[np.uint64(size)] = base + items[at]
+                        size += kept[np.uint64(base + items[at])]
+                if size == out_ptr[windows]:
+                    break
+            if size == out_ptr[windows]:
+                break
+        if size > out_ptr[windows]:
+            for span in range(len(sweep.size)):
+                for at in range(sweep.size[span]):
+                    out[size] = (span + 1) * width + sweep.inside[span, at]
+                    size += kept[out[size]]
+            out_origin[windows] = origin
+            windows += 1
+            out_ptr[windows] = size
+        origin += 1
+    return origin, windows
+
+
+@kernel
+def index_anchors(ptr: ndarray, codes: ndarray, items: int, order: ndarray) -> Windows:
+    """List each anchor's visits, with the windows taken in `order`."""
+    visit_ptr = np.zeros(items + 2, np.int64)
+    for window in range(len(ptr) - 1):
+        for at in range(np.uint64(ptr[window]), np.uint64(ptr[window + 1])):
+            if codes[at] >= items:
+                break
+            visit_ptr[np.uint32(codes[at] + 2)] += 1
+    for item in range(items):
+        visit_ptr[item + 2] += visit_ptr[item + 1]
+    visit_window, visit_start = np.empty(visit_ptr[-1], np.int32), np.empty(visit_ptr[-1], np.int32)
+    for window in order:
+        for at in range(np.uint64(ptr[window]), np.uint64(ptr[window + 1])):
+            if codes[at] >= items:
+                break
+            visit = np.uint64(visit_ptr[np.uint32(codes[at] + 1)])
+            visit_ptr[np.uint32(codes[at] + 1)] += 1
+            visit_window[visit], visit_start[visit] = window, at + np.uint64(1)
+    return Windows(ptr, codes, visit_ptr[:-1], visit_window, visit_start)
+
+
+@helper
+def project(windows: Windows, first: int, last: int, row_of: ndarray, rows: int, word: ndarray, pool: ndarray) -> int:
+    """Fill the pool's first rows with bitmaps over some of an anchor's visits, and return the words in a row.
+
+    Row 1 is the anchor's own, and each code's is `row_of[code]`. Row 0 takes the codes that nobody asked for.
+    """
+    words = (last - first + 63) >> 6
+    for column in range(words):
+        for row in range(rows):
+            word[row] = 0
+        for visit in range(first + (column << 6), min(first + ((column + 1) << 6), last)):
+            bit = np.uint64(1) << np.uint64((visit - first) & 63)
+            word[1] |= bit
+            end = windows.ptr[np.uint32(windows.visit_window[visit] + 1)]
+            for at in range(np.uint64(windows.visit_start[visit]), np.uint64(end)):
+                word[np.uint32(row_of[np.uint32(windows.codes[at])])] |= bit
+        for row in range(1, rows):
+            pool[np.uint64(row * words + column)] = word[row]
+    return words

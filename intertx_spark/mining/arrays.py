@@ -1,0 +1,92 @@
+"""Small tools for integer columns."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from intertx_spark.mining.exact import ROOMY
+
+
+def _one_key(columns: Iterable[ndarray], rows: int, ordered: bool) -> ndarray:
+    """One int64 that is equal where all the columns are and, if `ordered`, sorts as they do."""
+
+    def renumbered(values: ndarray) -> tuple[ndarray, int]:
+        codes, distinct = pd.factorize(values, sort=ordered)
+        return codes, len(distinct)
+
+    key, size = np.zeros(rows, np.int64), 1
+    for column in columns if rows else ():
+        low = int(column.min())
+        width = int(column.max()) - low + 1
+        if width == 1:
+            continue
+        if size * width >= ROOMY and size > rows:
+            key, size = renumbered(key)
+        if size * width >= ROOMY:
+            (column, width), low = renumbered(column), 0
+        key *= width
+        key += column
+        key -= low
+        size *= width
+    return key
+
+
+def sort_key(columns: Sequence[ndarray]) -> ndarray:
+    return _one_key(columns, len(columns[0]), ordered=True)
+
+
+def group_rows(columns: Sequence[ndarray]) -> tuple[ndarray, ndarray]:
+    """A number for each distinct row, in order of appearance, and one row that has each number."""
+    numbers, distinct = pd.factorize(_one_key(columns, len(columns[0]), ordered=False))
+    example = np.empty(len(distinct), np.int64)
+    example[numbers] = np.arange(len(numbers))
+    return numbers, example
+
+
+def run_starts(columns: Sequence[ndarray]) -> ndarray:
+    """The rows that differ from the row before."""
+    differs = np.zeros(len(columns[0]), bool)
+    differs[:1] = True
+    for column in columns:
+        differs[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(differs)
+
+
+def offsets(sizes: ndarray) -> ndarray:
+    """Where each of some lists starts when they are laid end to end, and where the last one ends."""
+    ptr = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=ptr[1:])
+    return ptr
+
+
+def ragged_range(sizes: ndarray) -> tuple[ndarray, ndarray]:
+    """For lists of these sizes, each element's list and its index in it."""
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    return owner, np.arange(len(owner)) - offsets(sizes)[owner]
+
+
+def padded(matrices: Sequence[ndarray]) -> ndarray:
+    """Matrices of codes on top of each other, the narrower ones filled with -1."""
+    if len(matrices) == 1:
+        return matrices[0]
+    out = np.full((sum(map(len, matrices)), max(matrix.shape[1] for matrix in matrices)), -1, np.int32)
+    for matrix, start in zip(matrices, offsets(np.array([len(matrix) for matrix in matrices])), strict=False):
+        out[start : start + len(matrix), : matrix.shape[1]] = matrix
+    return out
+
+
+def narrow(values: ndarray) -> tuple[ndarray, int]:
+    """Integers in their smallest type, for travel: what is left of them above their least, and that least."""
+    low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+    if high - low >= 2**32:
+        return values, 0
+    return (values - low if low else values).astype(np.min_scalar_type(high - low)), low
+
+
+def widen(packed: tuple[ndarray, int], dtype: type = np.int64) -> ndarray:
+    values: ndarray = packed[0].astype(dtype)
+    if packed[1]:
+        values += packed[1]
+    return values

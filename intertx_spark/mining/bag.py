@@ -1,0 +1,97 @@
+"""All that the miner asks of the place where its data lies, and the version of it that lies in memory."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Generic, Protocol, TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+Keyed = Iterable[tuple[Any, Any]]
+
+
+class Workers(Protocol):
+    """Cores that can run one function on many small arguments."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def remote(self) -> bool:
+        """Whether using them costs a Spark job."""
+
+    def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]: ...
+
+
+class Bag(Protocol[T]):
+    """Large things, each of which one task can hold. A task may run twice, so it must have no side effects."""
+
+    @property
+    def in_memory(self) -> bool: ...
+
+    def map(self, function: Callable[[T], U]) -> "Bag[U]": ...
+
+    def kept(self) -> "Bag[T]":
+        """This bag, stored so that scanning it again does not compute it again."""
+
+    def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> "Bag[U]":
+        """Cut each thing into numbered pieces and build one thing from each number's. `homes` are their partitions."""
+
+    def collect(self, function: Callable[[T], U]) -> list[U]: ...
+
+    def reduce(
+        self, task: Callable[[T], Keyed], combine: Callable[[Any, Any], Any], finish: Callable[[Any, Any], U], small: bool
+    ) -> dict[Any, U]:
+        """Combine the tasks' values by key, then finish each. `small` values may be combined on the driver."""
+
+
+@dataclass(frozen=True)
+class Threads:
+    """The kernels release the GIL, so threads use the driver's cores."""
+
+    count: int = 1
+    remote: bool = False
+
+    def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]:
+        if self.count == 1 or len(parts) < 2:
+            return [function(part) for part in parts]
+        with ThreadPoolExecutor(self.count) as pool:
+            return list(pool.map(function, parts))
+
+
+def by_key(pairs: Keyed) -> dict[Hashable, list]:
+    grouped: dict[Hashable, list] = {}
+    for key, value in pairs:
+        grouped.setdefault(key, []).append(value)
+    return grouped
+
+
+@dataclass
+class MemoryBag(Generic[T]):
+    things: list[T]
+    threads: Threads = Threads()
+    in_memory: bool = True
+
+    def collect(self, function: Callable[[T], U]) -> list[U]:
+        return self.threads.spread(function, self.things)
+
+    def map(self, function: Callable[[T], U]) -> "MemoryBag[U]":
+        return MemoryBag(self.collect(function), self.threads)
+
+    def kept(self) -> "MemoryBag[T]":
+        return self
+
+    def _grouped(self, task: Callable[[T], Keyed]) -> list[tuple[Any, list]]:
+        return list(by_key(pair for pairs in self.collect(lambda thing: list(task(thing))) for pair in pairs).items())
+
+    def shuffle(
+        self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]
+    ) -> "MemoryBag[U]":
+        return MemoryBag(self._grouped(route), self.threads).map(lambda group: build(*group))
+
+    def reduce(
+        self, task: Callable[[T], Keyed], combine: Callable[[Any, Any], Any], finish: Callable[[Any, Any], U], small: bool
+    ) -> dict[Any, U]:
+        groups = self._grouped(task)
+        return dict(self.threads.spread(lambda group: (group[0], finish(group[0], reduce(combine, group[1]))), groups))

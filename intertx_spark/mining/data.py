@@ -1,0 +1,80 @@
+"""The data as the search sees it: something to sum a task over."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.mining.bag import Bag, Keyed, Workers
+from intertx_spark.mining.blocks import Block
+from intertx_spark.mining.exact import dtype_for
+from intertx_spark.mining.scene import Scene, Setting
+
+U = TypeVar("U")
+
+SLICE = 1 << 18  # array elements in one record of a shuffle
+_SMALL_SUM = 4_000_000  # elements from all blocks together that the driver may add up itself
+
+
+@dataclass
+class Data:
+    blocks: Bag[Block]
+    block_count: int
+    setting: Setting
+    workers: Workers
+    points: int = 0  # N
+    mass: int = 0  # the weight of all reference points
+    scans: int = 0
+
+    @property
+    def dtype(self) -> Any:
+        return self.setting.dtype
+
+    def set_totals(self, points: int, mass: int) -> None:
+        self.points, self.mass = points, mass
+        self.setting = replace(self.setting, dtype=dtype_for(max(points, mass)))
+
+    @property
+    def weighted(self) -> bool:
+        return self.setting.weighting is not None
+
+    def collect(self, task: Callable[[Scene], U]) -> list[U]:
+        return self.blocks.collect(partial(_on_scene, task, self.setting))
+
+    def reduce(
+        self,
+        task: Callable[[Scene], Keyed],
+        finish: Callable[[Any, Any], U],
+        combine: Callable[[Any, Any], Any] = add,
+        small: bool = False,
+    ) -> dict[Any, U]:
+        return self.blocks.reduce(partial(_on_scene, task, self.setting), combine, finish, small)
+
+    def sum(self, task: Callable[[Scene], ndarray], shape: tuple[int, ...]) -> ndarray:
+        """One scan, which adds up the array that `task` makes of each block."""
+        self.scans += 1
+        small = self.block_count * int(np.prod(shape)) <= _SMALL_SUM
+        parts = self.reduce(partial(_sliced, task, self.dtype), unchanged, small=small)
+        return np.concatenate([parts[start] for start in sorted(parts)]).reshape(shape)
+
+
+def _on_scene(task: Callable[[Scene], U], setting: Setting, block: Block) -> U:
+    return task(Scene(block, setting))
+
+
+def unchanged(_key: Any, value: U) -> U:
+    return value
+
+
+def slices(values: ndarray) -> Iterator[tuple[int, ndarray]]:
+    flat = values.ravel()
+    for start in range(0, max(len(flat), 1), SLICE):
+        yield start, flat[start : start + SLICE]
+
+
+def _sliced(task: Callable[[Scene], ndarray], dtype: Any, scene: Scene) -> Keyed:
+    return slices(task(scene).astype(dtype, copy=False))

@@ -1,0 +1,141 @@
+"""Rows, as Arrow, packed into fragments; and the census that is taken of them on the way.
+
+The rows' columns are `items` (one item or a list) and, where they apply, `series`, `series_check`, `time`,
+`space_0`, `space_1` ..., `step`, `weight` and `faulty`. With neither series nor position, each row is a transaction.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from intertx_spark.mining.arrays import offsets
+from intertx_spark.mining.cells import TIME, Cells
+
+FRAGMENT_SIZE = 2_000_000  # rows and items together
+_SAMPLE_OF_FRAGMENT, _SAMPLE_OF_ALL = 1024, 100_000
+
+
+@dataclass
+class Fragment:
+    """Cells in no order, whose items index the fragment's own `items`."""
+
+    cells: Cells
+    items: pa.Array
+
+
+@dataclass
+class Sample:
+    """Keys drawn in proportion to their cells' sizes, the size that each stands for, and the bounds of all keys."""
+
+    keys: ndarray
+    share: ndarray
+    low: ndarray
+    high: ndarray
+
+    @staticmethod
+    def of(cells: Cells) -> "Sample":
+        whole = Sample(cells.keys, cells.sizes + 1.0, cells.keys.min(axis=1), cells.keys.max(axis=1))
+        return whole.thinned(_SAMPLE_OF_FRAGMENT)
+
+    def thinned(self, most: int) -> "Sample":
+        if len(self.share) <= most:
+            return self
+        running = np.cumsum(self.share)
+        stride = running[-1] / most
+        rows = np.searchsorted(running, (np.arange(most) + np.random.default_rng(0).random(most)) * stride)
+        return Sample(self.keys[:, rows], np.full(most, stride), self.low, self.high)
+
+    @staticmethod
+    def merge(parts: Sequence["Sample"]) -> "Sample":
+        keys, share = np.hstack([part.keys for part in parts]), np.hstack([part.share for part in parts])
+        low, high = np.min([part.low for part in parts], axis=0), np.max([part.high for part in parts], axis=0)
+        return Sample(keys, share, low, high).thinned(_SAMPLE_OF_ALL)
+
+
+@dataclass
+class Census:
+    rows: int
+    faulty: bool
+    items: pa.Table  # `item`, and `count`: the rows it is in, so at least the transactions it is in
+    sample: Sample
+    first_step: int
+    last_step: int
+
+    @property
+    def size(self) -> int:
+        return round(self.sample.share.sum())
+
+    @staticmethod
+    def merge(parts: Sequence["Census"]) -> "Census":
+        if len(parts) == 1:
+            return parts[0]
+        items = pa.concat_tables([part.items for part in parts])
+        summed = items.group_by("item", use_threads=False).aggregate([("count", "sum")])
+        return Census(
+            sum(part.rows for part in parts),
+            any(part.faulty for part in parts),
+            pa.table({"item": summed["item"], "count": summed["count_sum"]}),
+            Sample.merge([part.sample for part in parts]),
+            min(part.first_step for part in parts),
+            max(part.last_step for part in parts),
+        )
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind))
+
+
+def _encode(column: pa.ChunkedArray) -> tuple[ndarray, ndarray, pa.Array]:
+    """Where each row's items start, their codes, and the distinct items. Nulls and blanks are no items."""
+    if is_list(column.type):
+        ptr, flat = offsets(pc.list_value_length(column).fill_null(0).to_numpy()), pc.list_flatten(column)
+    else:
+        ptr, flat = np.arange(len(column) + 1), column
+    encoded = flat.dictionary_encode().combine_chunks() if len(flat) else pa.array([], flat.type).dictionary_encode()
+    items = encoded.dictionary.cast(pa.int64() if pa.types.is_integer(flat.type) else pa.string())
+    codes = encoded.indices.fill_null(len(items)).to_numpy()
+    real = np.append(np.ones(len(items), bool), False)
+    if pa.types.is_string(items.type):
+        real[:-1] = pc.not_equal(pc.utf8_trim_whitespace(items), "").to_numpy(zero_copy_only=False)
+    if encoded.null_count or not real[:-1].all():
+        kept = real[codes]
+        ptr, codes = offsets(kept)[ptr], (np.cumsum(real, dtype=np.int32) - 1)[codes[kept]]
+    return ptr, np.array(codes, np.int32), items.filter(real[:-1])
+
+
+def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragment, Census]:
+    names = ["series", "series_check", "time", *(name for name in table.column_names if name.startswith("space_"))]
+    present = {name: table[name] for name in table.column_names if name not in ("items", "faulty")}
+    faulty = any(column.null_count for column in present.values())
+    faulty |= "faulty" in table.column_names and bool(pc.any(table["faulty"]).as_py())
+    values = {name: column.fill_null(0).to_numpy() for name, column in present.items()}
+    keys = np.zeros((len(names), len(table)), np.int64)
+    for row, name in zip(keys, names, strict=True):
+        row[:] = values.get(name, 0)
+    if not values.keys() & set(names):
+        keys[0], keys[1] = partition, np.arange(first_row, first_row + len(table))
+    ptr, codes, items = _encode(table["items"])
+    step = values["step"].astype(np.int64) if "step" in values else None
+    cells = Cells(keys, ptr, codes, step, values.get("weight")).join_runs()
+    counts = pa.table({"item": items, "count": np.bincount(codes, minlength=len(items))})
+    steps = keys[TIME] if step is None else step
+    return Fragment(cells, items), Census(len(table), faulty, counts, Sample.of(cells), int(steps.min()), int(steps.max()))
+
+
+def pack(batches: Iterable[pa.RecordBatch], partition: int) -> Iterator[tuple[Fragment, Census]]:
+    """One partition's rows as fragments of a bounded size."""
+    waiting: list[pa.RecordBatch] = []
+    size = rows = 0
+    for batch in batches:
+        waiting.append(batch)
+        size += len(batch) + (len(batch["items"].values) if is_list(batch["items"].type) else len(batch))
+        if size >= FRAGMENT_SIZE:
+            table = pa.Table.from_batches(waiting)
+            yield _pack_table(table, partition, rows)
+            waiting, size, rows = [], 0, rows + len(table)
+    if size:
+        yield _pack_table(pa.Table.from_batches(waiting), partition, rows)

@@ -1,0 +1,138 @@
+"""The itemsets found so far, and the counting of candidates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from intertx_spark.kernels.bits import BitWeights
+from intertx_spark.kernels.counting import STACK, TILE, Program, Scratch, compile_program, count_steps
+from intertx_spark.kernels.tree import Tree, link, spell_nodes
+from intertx_spark.mining.data import Data
+from intertx_spark.mining.scene import Scene
+
+
+class Counts(NamedTuple):
+    """How many reference points, and their weight. Without weights the two are one array."""
+
+    freq: ndarray
+    mass: ndarray
+
+    def take(self, rows: ndarray | slice) -> "Counts":
+        freq = self.freq[rows]
+        return Counts(freq, freq if self.mass is self.freq else self.mass[rows])
+
+    @staticmethod
+    def concatenate(parts: list["Counts"]) -> "Counts":
+        freq = np.concatenate([part.freq for part in parts])
+        return Counts(freq, freq if parts[0].mass is parts[0].freq else np.concatenate([part.mass for part in parts]))
+
+
+def make_tree(parent: ndarray, code: ndarray) -> Tree:
+    return link(parent.astype(np.int32, copy=False), code.astype(np.int32, copy=False))
+
+
+def grown(tree: Tree, parent: ndarray, code: ndarray) -> Tree:
+    return make_tree(np.concatenate([tree.parent, parent]), np.concatenate([tree.code, code]))
+
+
+def tree_of(rows: ndarray) -> tuple[Tree, ndarray]:
+    """The prefix tree of some rows of codes, padded with -1, and each row's node."""
+    parents, codes = [np.zeros(1, np.int64)], [np.full(1, -1)]
+    node, size = np.zeros(len(rows), np.int64), 1
+    for column in rows.T:
+        going = np.flatnonzero(column >= 0)
+        number, distinct = pd.factorize(node[going] << 32 | column[going], sort=True)
+        node[going] = size + number
+        parents.append(distinct >> 32)
+        codes.append(distinct & 0xFFFFFFFF)
+        size += len(distinct)
+    return make_tree(np.concatenate(parents), np.concatenate(codes)), node
+
+
+@dataclass
+class Itemsets:
+    """A tree with each node's counts. The root has those of all reference points."""
+
+    tree: Tree
+    counts: Counts
+
+    @staticmethod
+    def none(data: Data) -> "Itemsets":
+        freq = np.array([data.points], data.dtype)
+        return Itemsets(make_tree(np.zeros(1), np.full(1, -1)), Counts(freq, np.array([data.mass], data.dtype) if data.weighted else freq))
+
+    def __len__(self) -> int:
+        return len(self.tree.parent) - 1
+
+    def of_size(self, size: int) -> ndarray:
+        return np.flatnonzero(self.tree.depth == size)
+
+    def plus(self, parent: ndarray, code: ndarray, counts: Counts) -> "Itemsets":
+        return Itemsets(grown(self.tree, parent, code), Counts.concatenate([self.counts, counts]))
+
+    def from_mass(self, threshold: int) -> "Itemsets":
+        """Without the lighter itemsets. No itemset outweighs its parent, so what is left is a tree."""
+        kept = self.counts.mass >= threshold
+        kept[0] = True
+        if kept.all():
+            return self
+        renumbered = np.cumsum(kept, dtype=np.int32) - 1
+        return Itemsets(make_tree(renumbered[self.tree.parent[kept]], self.tree.code[kept]), self.counts.take(kept))
+
+    def rows(self, nodes: ndarray) -> ndarray:
+        return spell_nodes(self.tree, nodes, int(self.tree.depth[nodes].max(initial=1)))
+
+    def by_size(self) -> Iterator[tuple[int, ndarray]]:
+        order = np.argsort(self.tree.depth, kind="stable")
+        yield from list(enumerate(np.split(order, np.cumsum(np.bincount(self.tree.depth))[:-1])))[1:]
+
+
+def program_for(tree: Tree, nodes: ndarray, codes: int) -> tuple[Program, ndarray]:
+    """The program that counts these nodes, and the step of each."""
+    program, node_of_step = compile_program(tree, nodes.astype(np.int64, copy=False), codes)
+    step_of = np.empty(len(tree.parent), np.int32)
+    step_of[node_of_step] = np.arange(len(node_of_step), dtype=np.int32)
+    return program, step_of[nodes]
+
+
+def marks(codes: int, *wanted: ndarray) -> ndarray:
+    keep = np.zeros(codes, bool)
+    for some in wanted:
+        keep[some] = True
+    return keep
+
+
+def scratch_for(rows: int, codes: int, words: int) -> Scratch:
+    pool = np.empty(words, np.uint64)
+    return Scratch(np.zeros(codes, np.int32), np.empty(rows, np.uint64), pool, np.zeros(STACK, np.int64))
+
+
+def tile_scratch(program: Program, codes: int) -> Scratch:
+    return scratch_for(program.most_rows, codes, (program.most_rows + STACK) * TILE // 64)
+
+
+def bit_weights(bits: int) -> BitWeights:
+    return BitWeights(*(np.empty(size, np.int64) for size in (bits, bits // 64 + 1, bits // 64 + 1, 2)))
+
+
+def _count_block(program: Program, scene: Scene) -> ndarray:
+    setting = scene.setting
+    totals = np.zeros((2 if setting.weighting else 1, len(program.depth)), np.int64)
+    scratch, bits = tile_scratch(program, setting.codes), bit_weights(TILE)
+    for chunk in scene.chunks(marks(setting.codes, program.anchors, program.codes)):
+        windows = chunk.indexed(setting.items, scene.periods(chunk))
+        count_steps(windows, scene.weights(chunk), program, scratch, bits, totals[0], totals[1:].ravel())
+    return totals
+
+
+def count_nodes(data: Data, tree: Tree, nodes: ndarray) -> Counts:
+    """One scan, with the candidates sent to the blocks."""
+    program, steps = program_for(tree, nodes, data.setting.codes)
+    totals = data.sum(partial(_count_block, program), (1 + data.weighted, len(program.depth)))
+    freq = totals[0, steps]
+    return Counts(freq, totals[1, steps] if data.weighted else freq)

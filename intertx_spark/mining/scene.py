@@ -1,0 +1,222 @@
+"""One block as a task sees it: its series' boxes, the weights along its time axis, and its windows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.kernels.windows import Places, Sweep, Windows, fill_windows, index_anchors
+from intertx_spark.mining.arrays import group_rows, offsets, run_starts
+from intertx_spark.mining.blocks import Block, Series
+from intertx_spark.mining.cells import TIME
+from intertx_spark.mining.exact import dtype_for
+from intertx_spark.mining.weights import Weighting
+from intertx_spark.mining.window import Window
+
+CHUNK_CODES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a task must know beyond its block."""
+
+    window: Window
+    lowest: int = 0  # items with lower codes are too rare to matter; the others are numbered from here
+    items: int = 1
+    shared_boxes: dict[Series, tuple[ndarray, ndarray]] = field(default_factory=dict)
+    period_starts: ndarray = field(default_factory=lambda: np.zeros(1, np.int64))  # each period's first step
+    weighting: Weighting | None = None
+    dtype: Any = np.int64  # holds any count or mass of the whole data
+
+    @property
+    def codes(self) -> int:
+        return len(self.window) * self.items
+
+
+class Points(NamedTuple):
+    """Reference points, sorted as cells are. One stands for `length` points that follow each other in time."""
+
+    series: ndarray
+    position: ndarray  # by dimension
+    length: ndarray | None = None
+
+    def take(self, rows: ndarray) -> "Points":
+        length = None if self.length is None else self.length[rows]
+        return Points(self.series[rows], self.position.take(rows, axis=1), length)
+
+    def places(self) -> Places:
+        columns = [self.series, *self.position[1:]]
+        starts = run_starts(columns)
+        table = np.stack([column[starts] for column in columns], axis=1)
+        return Places(table, np.append(starts, len(self.series)), np.ascontiguousarray(self.position[0]))
+
+
+class Chunk(NamedTuple):
+    """The windows of some origins."""
+
+    origin: ndarray
+    ptr: ndarray
+    codes: ndarray
+
+    def indexed(self, items: int, by: ndarray | None = None) -> Windows:
+        """With each anchor's visits listed, in the order of the windows' values in `by`."""
+        in_order = by is None or not (by[1:] < by[:-1]).any()
+        order = np.arange(len(self.origin)) if in_order or by is None else np.argsort(by, kind="stable")
+        return index_anchors(self.ptr, self.codes, items, order)
+
+
+class Timeline(NamedTuple):
+    """All of a block's series on one axis of moments, cut into pieces that lie in one period and have one weight."""
+
+    base: ndarray  # by series: what turns its times into moments
+    start: ndarray
+    period: ndarray
+    weight: ndarray
+
+    def piece(self, moments: ndarray) -> ndarray:
+        return np.searchsorted(self.start[1:], moments, side="right")
+
+
+class Scene:
+    def __init__(self, block: Block, setting: Setting) -> None:
+        self.block, self.cells, self.setting = block, block.cells, setting
+
+    @cached_property
+    def series_starts(self) -> ndarray:
+        return self.block.series_starts()
+
+    @cached_property
+    def points(self) -> Points:
+        lengths = np.diff(self.series_starts, append=len(self.cells))
+        return Points(np.repeat(np.arange(len(lengths)), lengths), self.cells.keys[TIME:])
+
+    def owns(self, position: ndarray) -> ndarray:
+        region = self.block.region
+        return ((position >= region.low[TIME:, None]) & (position <= region.high[TIME:, None])).all(axis=0)
+
+    @cached_property
+    def owned(self) -> ndarray:
+        """The cells that are not halo."""
+        shared = self.block.region.shares_series
+        return np.flatnonzero(self.owns(self.points.position)) if shared else np.arange(len(self.cells))
+
+    @cached_property
+    def origins(self) -> Points:
+        return self.points if len(self.owned) == len(self.cells) else self.points.take(self.owned)
+
+    @cached_property
+    def seen_boxes(self) -> tuple[ndarray, ndarray]:
+        """The least and greatest positions in this block, by dimension and series."""
+        position = self.points.position
+        if len(self.series_starts) == len(self.cells):
+            return position, position
+        low, high = (end.reduceat(position, self.series_starts, axis=1) for end in (np.minimum, np.maximum))
+        return low, high
+
+    @cached_property
+    def boxes(self) -> tuple[ndarray, ndarray]:
+        if not self.block.region.shares_series:
+            return self.seen_boxes
+        low, high = zip(*(self.setting.shared_boxes[name] for name in self.block.series_names()), strict=True)
+        return np.array(low).T, np.array(high).T
+
+    @cached_property
+    def owned_boxes(self) -> tuple[ndarray, ndarray]:
+        (low, high), region = self.boxes, self.block.region
+        return np.maximum(low, region.low[TIME:, None]), np.minimum(high, region.high[TIME:, None])
+
+    @cached_property
+    def step_axis(self) -> tuple[ndarray, ndarray]:
+        """Where times are not steps: each series' base, and a cell at each moment."""
+        low, high = self.seen_boxes
+        ends = offsets(high[0] - low[0] + 1)
+        base, cell = ends[:-1] - low[0], np.zeros(ends[-1], np.int64)
+        cell[base[self.points.series] + self.points.position[0]] = np.arange(len(self.cells))
+        return base, cell
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        starts, weighting, cells = self.setting.period_starts, self.setting.weighting, self.cells
+        if cells.weight is None and (cells.step is None or len(starts) == 1):
+            period = np.arange(len(starts))
+            weight = weighting.integers(period, None) if weighting else np.ones(len(starts), np.int64)
+            return Timeline(np.zeros(len(self.series_starts), np.int64), starts, period, weight)
+        base, cell = self.step_axis
+        period = np.searchsorted(starts[1:], cells.steps[cell], side="right")
+        own = None if cells.weight is None else cells.weight[cell]
+        weight = weighting.integers(period, own) if weighting else np.ones(len(cell), np.int64)
+        start = run_starts([period, weight])
+        return Timeline(base, start, period[start], weight[start])
+
+    def moments(self, points: Points) -> ndarray:
+        return self.timeline.base[points.series] + points.position[0]
+
+    @cached_property
+    def _origin_pieces(self) -> ndarray:
+        return self.timeline.piece(self.moments(self.origins))
+
+    def weights(self, chunk: Chunk) -> ndarray:
+        if self.setting.weighting is None:
+            return np.ones(len(chunk.origin), np.int64)
+        return self.timeline.weight[self._origin_pieces[chunk.origin]]
+
+    def periods(self, chunk: Chunk) -> ndarray:
+        if len(self.setting.period_starts) == 1:
+            return np.zeros(len(chunk.origin), np.int32)
+        return self.timeline.period[self._origin_pieces[chunk.origin]].astype(np.int32)
+
+    @cached_property
+    def _alike_series(self) -> tuple[ndarray, ndarray]:
+        """One series of each shape, and how many have that shape: a million short series have few."""
+        low, high = self.boxes
+        when = [self.timeline.base + low[0]] if len(self.timeline.start) > 1 else []
+        apart = [np.arange(low.shape[1])] if self.block.region.shares_series else []
+        shape, example = group_rows([*(high - low), *when, *apart])
+        return example, np.bincount(shape)
+
+    def population(self, room: ndarray) -> ndarray:
+        """By piece of the timeline: the block's reference points with this much room before and after them."""
+        series, copies = self._alike_series
+        before, after = np.split(room[:, None].astype(np.int64), 2)
+        low = np.maximum(self.owned_boxes[0][:, series], self.boxes[0][:, series] + before)
+        high = np.minimum(self.owned_boxes[1][:, series], self.boxes[1][:, series] - after)
+        sides = np.maximum(high - low + 1, 0)
+        dtype = dtype_for(np.maximum(sides, 1).prod(axis=0, dtype=float) @ copies)
+        area = sides[1:].astype(dtype).prod(axis=0) * (copies * (sides[0] > 0)).astype(dtype)
+        line = self.timeline
+        if len(line.start) == 1:
+            return np.array([(area * sides[0].astype(dtype)).sum()], dtype)
+        first, end = line.base[series] + low[0], line.base[series] + low[0] + sides[0]
+        edges = np.unique(np.concatenate([first, end, line.start]))
+        change = np.zeros(len(edges), dtype)
+        np.add.at(change, np.searchsorted(edges, first), area)
+        np.subtract.at(change, np.searchsorted(edges, end), area)
+        points = np.zeros(len(line.start), dtype)
+        np.add.at(points, line.piece(edges[:-1]), np.cumsum(change)[:-1] * np.diff(edges).astype(dtype))
+        return points
+
+    def chunks(self, keep: ndarray, origins: Points | None = None) -> Iterator[Chunk]:
+        """The windows of the owned cells, or of other origins, with just the codes marked in `keep`."""
+        window, items = self.setting.window, self.setting.items
+        origins = self.origins if origins is None else origins
+        keep = keep.reshape(len(window), items)
+        cells = self.points.places()
+        places = cells if origins is self.points else origins.places()
+        lanes = window.lanes(keep.any(axis=1))
+        ranges = len(window) - 1 if window.ranged else 0
+        by_lane = [np.zeros(len(lanes.shift), np.int64) for _ in range(4)]
+        sweep = Sweep(*by_lane, *(np.zeros((ranges, items), np.int32) for _ in range(3)), np.zeros(ranges, np.int64))
+        start, vacant = 0, origins.length is not None
+        while start < len(places.time):
+            most = min(len(places.time) - start, CHUNK_CODES)
+            origin, ptr = np.empty(most, np.int64), np.empty(most + 1, np.int64)
+            codes = np.empty(CHUNK_CODES + np.count_nonzero(keep) + 2, np.int32)
+            start, count = fill_windows(
+                cells, self.cells.ptr, self.cells.items, places, start, lanes, sweep, keep, self.setting.lowest,
+                vacant, CHUNK_CODES, origin, ptr, codes,
+            )  # fmt: skip
+            if count:
+                yield Chunk(origin[:count], ptr[: count + 1], codes[: ptr[count]])
