@@ -1,0 +1,5 @@
+import sys
+
+from intertx_spark.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,68 @@
+"""A job: what to read, how to mine it and where to save it, from flags and a TOML file."""
+
+import tomllib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from intertx_spark.errors import IntertxError, suggestion
+from intertx_spark.option_checks import check_threshold
+from intertx_spark.options import Options
+
+JOB_KEYS = ("input", "output", "overwrite")
+# A flag for one of a pair also displaces the file's value for the other.
+ALTERNATIVES = ({"min_support", "min_count"}, {"weights", "half_life"}, {"input", "table"})
+
+
+@dataclass(frozen=True)
+class Job:
+    inputs: list[str]
+    output: str
+    overwrite: bool
+    options: dict[str, Any]
+
+
+def read_job_file(path: str | Path) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise IntertxError(f"config {path} cannot be read: {error.strerror}. Give the path of a TOML file.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise IntertxError(f"config {path} is not valid TOML in UTF-8: {error}.") from None
+    known = [*JOB_KEYS, *(declared.name for declared in fields(Options))]
+    for key in settings:
+        if key not in known:
+            raise IntertxError(f"config {path} has {key!r}, which is not an option.{suggestion(key, known)}")
+    return settings
+
+
+def merge(file: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """The file's settings with the flags over them. In a table, such as `derive`, a flag replaces only its entry."""
+    displaced = {name for pair in ALTERNATIVES if pair & flags.keys() for name in pair}
+    merged = {name: value for name, value in file.items() if name not in displaced} | flags
+    for declared in fields(Options):
+        name = declared.name
+        if declared.metadata["default"] == {} and name in file and name in flags:
+            below, above = (getattr(Options.parse({name: given[name]}, check=False), name) for given in (file, flags))
+            merged[name] = below | above
+    return merged
+
+
+def make_job(settings: dict[str, Any]) -> Job:
+    """Refuses what can be refused without Spark."""
+    given = {name: value for name, value in settings.items() if name not in JOB_KEYS}
+    options = Options.parse(given, check=False)
+    source, output, overwrite = settings.get("input", []), settings.get("output"), settings.get("overwrite", False)
+    inputs = list(source) if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(path, str) and path for path in inputs):
+        raise IntertxError("input must be a path or a list of paths, as text that is not empty.")
+    if inputs and options.table:
+        raise IntertxError(f"table is {options.table!r}, but input files are given too. Give one of the two.")
+    if not (inputs or options.table or options.format):
+        raise IntertxError("There is nothing to read. Name the input files, or give --table.")
+    check_threshold(options)
+    if not (output and isinstance(output, str)):
+        raise IntertxError("output must name the folder for the result. Give --output DIR.")
+    if not isinstance(overwrite, bool):
+        raise IntertxError(f"overwrite must be true or false, but is {overwrite!r}.")
+    return Job(inputs, output, overwrite, given)

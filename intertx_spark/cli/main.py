@@ -1,0 +1,39 @@
+"""The entry point: lists the commands, and turns failures into messages and exit statuses."""
+
+from collections.abc import Sequence
+
+import click
+
+from intertx_spark import __version__
+from intertx_spark.cli.demo import demo
+from intertx_spark.cli.mine import mine
+from intertx_spark.cli.session import SparkFailure
+from intertx_spark.cli.terminal import Terminal
+from intertx_spark.errors import IntertxError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+@click.group(commands=[mine, demo], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="intertx")
+def intertx() -> None:
+    """Finds what follows what, and after how long. Try `intertx demo` first."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    terminal = Terminal(stderr=True)
+    try:
+        return intertx.main(argv, prog_name="intertx", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except IntertxError as error:
+        terminal.error(str(error))
+        return BAD_INPUT
+    except (SparkFailure, OSError) as error:
+        terminal.error(str(error))
+        return FAILED
+    except click.Abort:
+        terminal.line("Interrupted.")
+        return INTERRUPTED

@@ -1,0 +1,84 @@
+"""`intertx mine`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from intertx_spark.cli.flags import Flag, GroupedCommand, option_flags, typed
+from intertx_spark.cli.job import Job, make_job, merge, read_job_file
+from intertx_spark.cli.screen import show_result
+from intertx_spark.cli.session import spark_session
+from intertx_spark.cli.terminal import Terminal
+
+BEST_RULES = 10
+SMALL_INPUT_BYTES = 16 * 2**20
+
+
+def run_flags() -> list[click.Parameter]:
+    """The flags of every command that mines."""
+    return [
+        Flag("--output", "-o", metavar="DIR", help="The folder for the result."),
+        Flag("--overwrite/--no-overwrite", help="Replace an earlier intertx result there. Nothing else ever is."),
+        Flag("--show", type=click.IntRange(0), metavar="N", help=f"How many rules to print. Default: {BEST_RULES}."),
+        Flag("--json", "as_json", is_flag=True, help="Print the summary as JSON, and all else on standard error."),
+        *option_flags(),
+    ]
+
+
+def is_small(inputs: list[str]) -> bool:
+    """Whether the inputs are known to be a few megabytes of local files."""
+    left = SMALL_INPUT_BYTES
+    for name in inputs:
+        if not os.path.exists(name):
+            return False
+        for file in Path(name).rglob("*") if os.path.isdir(name) else [Path(name)]:
+            if (left := left - (file.stat().st_size if file.is_file() else 0)) < 0:
+                return False
+    return bool(inputs)
+
+
+def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
+    with Terminal(stderr=True).progress() as progress:
+        progress("Starting Spark")
+        with spark_session("intertx mine", preload="intertx_spark.api", brief=is_small(job.inputs)) as spark:
+            from intertx_spark import api
+            from intertx_spark.results.storage import check_output
+
+            check_output(job.output, spark, job.overwrite)
+            model = api.mine(job.inputs or None, spark=spark, progress=progress, **job.options)
+            try:
+                progress("Saving the result")
+                model.save(job.output, overwrite=job.overwrite)
+                summary, best = model.summary, model.best_rules(BEST_RULES if show is None else show).to_pylist()
+            finally:
+                model.unpersist()
+    show_result(Terminal(stderr=bool(as_json)), summary, best, job.output)
+    if as_json:
+        click.echo(json.dumps(summary, indent=2))
+
+
+@click.command(
+    cls=GroupedCommand,
+    no_args_is_help=True,
+    params=[
+        click.Argument(["input"], nargs=-1),
+        Flag("--config", metavar="FILE", help="A TOML file of options, input, output and overwrite. A flag beats it."),
+        *run_flags(),
+    ],
+)
+def mine(config: str | None, show: int | None, as_json: bool | None, **flags: Any) -> None:
+    """Mine itemsets and rules from files or a table.
+
+    \b
+    What follows what within three days:
+      intertx mine events.csv --output out --time day --items event \\
+          --maxspan 3 --min-support 0.01
+    What is bought together:
+      intertx mine sales.parquet --output out --basket receipt \\
+          --items product --min-count 20
+    """
+    file = {} if config is None else read_job_file(config)
+    run_job(make_job(merge(file, typed(flags))), show, as_json)

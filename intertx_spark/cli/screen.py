@@ -1,0 +1,65 @@
+"""What the user sees after a run: what was read, what was found, and the best rules."""
+
+from typing import Any
+
+from intertx_spark.cli.terminal import Terminal
+from intertx_spark.cli.wording import Row, meaning
+from intertx_spark.errors import counted
+from intertx_spark.options import Options
+
+
+def percent(share: float) -> str:
+    """A share, with enough digits that it never reads as 0% or 100% unless it is."""
+    if 0.995 <= share < 1:
+        return f"{min(share, 0.999):.1%}"
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
+def _read(summary: dict[str, Any]) -> str:
+    transactions = f"{counted(summary['transactions'], 'transaction')} ({summary['empty_transactions']:,} empty)"
+    return f"{counted(summary['rows'], 'row')}, {transactions}, {counted(summary['items'], 'distinct item')}"
+
+
+def _found(summary: dict[str, Any], options: Options) -> str:
+    itemsets = counted(summary["itemsets"], "itemset")
+    if not options.rules:
+        return f"{itemsets}; no rules were asked for"
+    found = f"{itemsets} and {counted(summary['rules'], 'rule')}"
+    if not (options.time and summary["rules"]):
+        return found
+    kinds = [f"{summary['same_step_rules']:,} same-step", counted(summary["forecast_rules"], "forecast")]
+    backward = [f"{summary['backward_rules']:,} backward"] if summary["backward_rules"] else []
+    return f"{found}: {', '.join(kinds + backward)}"
+
+
+def _figures(rule: Row, weighted: bool) -> str:
+    confidence = f"{'weighted ' if weighted else ''}confidence {percent(rule['confidence'])}"
+    held = f"held {rule['freq']:,} of {counted(rule['antecedent_freq'], 'time')}"
+    return f"{held}: {confidence}, base rate {percent(rule['consequent_support'])}, lift {rule['lift']:,.1f}"
+
+
+def show_rules(terminal: Terminal, rules: list[Row], options: Options) -> None:
+    # With holes skipped, steps are not evenly spaced in time.
+    step = options.step if isinstance(options.step, str) and options.holes == "empty" else None
+    digits = max(len(str(len(rules))), 2)
+    indent = " " * (digits + 2)
+    for rank, rule in enumerate(rules, start=1):
+        terminal.line(rule["rule"], "bold cyan", label=f"{rank:>{digits}}  ", label_style="dim")
+        if options.lagged:
+            terminal.line(meaning(rule, step), label=indent)
+        terminal.line(_figures(rule, options.weighted), "dim", label=indent)
+
+
+def show_result(terminal: Terminal, summary: dict[str, Any], best: list[Row], output: str) -> None:
+    options = Options.parse(summary["options"], check=False)
+    terminal.line()
+    terminal.line(_read(summary), label="Read   ")
+    terminal.line(_found(summary, options), label="Found  ")
+    for note in summary["notes"]:
+        terminal.line(note, label="Note   ", label_style="bold yellow")
+    if best:
+        terminal.line()
+        terminal.line("Best rules, by how surely they beat their base rate", "bold")
+        show_rules(terminal, best, options)
+    terminal.line()
+    terminal.line(f"{output} (rules and itemsets as Parquet, and summary.json)", label="Saved  ")

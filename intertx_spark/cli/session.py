@@ -1,0 +1,178 @@
+"""The SparkSession that a command runs on: the caller's, spark-submit's, or a quiet local one of its own."""
+
+import logging
+import os
+import re
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from intertx_spark.cli import machine
+from intertx_spark.cli.java import java_home
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+MEGABYTE = 2**20
+HEAP_SHARE = 0.4  # the rest is for the Python driver, its workers and Arrow
+LEAST_HEAP, LARGEST_HEAP = 512 * MEGABYTE, 31 * 1024 * MEGABYTE  # a larger heap needs wider pointers
+TASK_BYTES = 512 * MEGABYTE  # a Python worker with Numba loaded, and its share of the heap
+
+
+class SparkFailure(RuntimeError):
+    """Spark failed for a reason other than bad input. It holds only text, so it outlives the JVM."""
+
+
+@contextmanager
+def spark_session(app_name: str, preload: str | None = None, brief: bool = False) -> Iterator["SparkSession"]:
+    """A session for the length of a command. Only a local one gets our settings, and only a new one is stopped.
+
+    `preload` names a module to import while a local JVM starts. `brief` says that the job is a small one.
+    """
+    from py4j.protocol import Py4JError
+    from pyspark import SparkContext
+    from pyspark.errors import PySparkException
+    from pyspark.sql import SparkSession
+
+    with ExitStack() as cleanup:
+        try:
+            if SparkContext._active_spark_context:
+                yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+            elif SparkContext._gateway or "PYSPARK_GATEWAY_PORT" in os.environ:  # as under spark-submit
+                yield cleanup.enter_context(SparkSession.builder.getOrCreate())
+            else:
+                yield cleanup.enter_context(_local_session(app_name, preload, brief))
+        except (Py4JError, PySparkException) as error:
+            raise SparkFailure(explain(str(error))) from error
+
+
+def explain(trace: str) -> str:
+    """Spark's account of a failure, less the JVM's stack frames."""
+    lines = [line for line in trace.splitlines() if line.strip() and not re.match(r"\s+(at |\.\.\. \d+ more)", line)]
+    if "OutOfMemoryError" in trace:
+        lines.append("Give Spark more memory: SPARK_DRIVER_MEMORY=8g for a local run, or spark-submit's options.")
+    return "\n".join(["Spark failed.", *dict.fromkeys(lines)])
+
+
+def local_settings(scratch: Path, brief: bool) -> dict[str, str]:
+    memory = machine.memory_bytes()
+    heap = min(max(int(memory * HEAP_SHARE), LEAST_HEAP), LARGEST_HEAP)
+    tasks = max(1, min(machine.cores(), memory // TASK_BYTES))
+    java_options = [
+        f'"-Djava.io.tmpdir={scratch}"',
+        f'"-Dderby.stream.error.file={scratch}/derby.log"',
+        f'"-XX:ErrorFile={scratch}/crash.log"',
+        "-XX:-UsePerfData",
+        f"-XX:ActiveProcessorCount={max(tasks, 2)}",
+        # A short job is over before the optimising compiler has earned the core that it takes.
+        *(["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"] if brief else []),
+    ]
+    return {
+        "spark.master": f"local[{tasks}]",
+        "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY") or f"{heap // MEGABYTE}m",
+        "spark.driver.maxResultSize": "0",
+        "spark.driver.extraJavaOptions": " ".join(java_options),
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.local.dir": str(scratch),
+        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        "spark.sql.shuffle.partitions": str(tasks if brief else 4 * tasks),
+        # Workers import this very package, and never a module that happens to lie in the working folder.
+        "spark.executorEnv.PYTHONPATH": str(Path(__file__).parents[2]),
+        "spark.executorEnv.PYTHONSAFEPATH": "1",
+    }
+
+
+def _local_environment() -> dict[str, str]:
+    import pyspark
+
+    package = Path(pyspark.__file__).parent
+    return {
+        "JAVA_HOME": java_home(pyspark.__version__),
+        "PYSPARK_PYTHON": sys.executable,
+        "PYSPARK_DRIVER_PYTHON": sys.executable,
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        # Another Spark's jars would not match this PySpark.
+        **({"SPARK_HOME": str(package)} if (package / "jars").is_dir() else {}),
+    }
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@contextmanager
+def _local_session(app_name: str, preload: str | None, brief: bool) -> Iterator["SparkSession"]:
+    from pyspark import SparkContext
+    from pyspark.sql import SparkSession
+
+    with ExitStack() as cleanup:
+        cleanup.enter_context(_environment(_local_environment()))
+        cleanup.enter_context(_exit_on_termination())
+        # Py4J and PySpark log the errors that they also raise.
+        cleanup.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()
+        scratch = Path(
+            cleanup.enter_context(tempfile.TemporaryDirectory(prefix="intertx-", ignore_cleanup_errors=True))
+        )
+        importing = threading.Thread(target=import_module, args=[preload or __name__], daemon=True)
+        importing.start()
+        gateway = cleanup.enter_context(_jvm({"spark.app.name": app_name, **local_settings(scratch, brief)}, scratch))
+        interrupt = signal.getsignal(signal.SIGINT)
+        context = cleanup.enter_context(SparkContext(gateway=gateway))
+        if threading.current_thread() is threading.main_thread():
+            # PySpark's handler calls the JVM over the connection that it has just interrupted.
+            signal.signal(signal.SIGINT, interrupt)
+        context.setLogLevel("ERROR")
+        importing.join()
+        yield cleanup.enter_context(SparkSession(context))
+
+
+@contextmanager
+def _jvm(settings: dict[str, str], scratch: Path) -> Iterator[Any]:
+    """A JVM that writes to a file, not to the terminal, and is gone afterwards."""
+    from pyspark import SparkConf, SparkContext
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.java_gateway import launch_gateway
+
+    log = scratch / "spark.log"
+    with log.open("wb") as sink:
+        try:
+            streams = {"stdout": sink, "stderr": sink, "start_new_session": True}
+            gateway = launch_gateway(SparkConf(loadDefaults=False).setAll(list(settings.items())), streams)
+        except PySparkRuntimeError:
+            raise SparkFailure(explain(log.read_text(errors="replace"))) from None
+    try:
+        yield gateway
+    finally:
+        gateway.shutdown()
+        # Its shutdown hooks would only delete files in the scratch folder, which goes as a whole.
+        with gateway.proc as process:
+            process.kill()
+        SparkContext._gateway = SparkContext._jvm = None
+
+
+@contextmanager
+def _exit_on_termination() -> Iterator[None]:
+    """Make SIGTERM unwind the stack, so that the scratch folder is removed."""
+    with ExitStack() as cleanup:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            cleanup.callback(signal.signal, signal.SIGTERM, before)
+        yield
