@@ -1,0 +1,8 @@
+"""`intertx generate` for spark-submit: spark-submit jobs/generate.py --transactions 100000000 --output DIR"""
+
+import sys
+
+from intertx_spark.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["generate", *sys.argv[1:]]))
