@@ -1,12 +1,12 @@
 """A job: what to read, how to mine it and where to save it, from flags and a TOML file."""
 
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from intertx_spark.errors import IntertxError, suggestion
-from intertx_spark.option_checks import check_threshold
+from intertx_spark.option_checks import check_threshold, check_together
 from intertx_spark.options import Options
 
 JOB_KEYS = ("input", "output", "overwrite")
@@ -48,6 +48,14 @@ def merge(file: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def _conflict(options: Options) -> str | None:
+    try:
+        check_together(options)
+    except IntertxError as error:
+        return str(error)
+    return None
+
+
 def make_job(settings: dict[str, Any]) -> Job:
     """Refuses what can be refused without Spark."""
     given = {name: value for name, value in settings.items() if name not in JOB_KEYS}
@@ -60,6 +68,9 @@ def make_job(settings: dict[str, Any]) -> Job:
         raise IntertxError(f"table is {options.table!r}, but input files are given too. Give one of the two.")
     if not (inputs or options.table or options.format):
         raise IntertxError("There is nothing to read. Name the input files, or give --table.")
+    # A FIMI file brings a time column of its own, so a conflict that depends on one must wait for the reader.
+    if (conflict := _conflict(options)) and conflict == _conflict(replace(options, time=options.time or "line")):
+        raise IntertxError(conflict)
     check_threshold(options)
     if not (output and isinstance(output, str)):
         raise IntertxError("output must name the folder for the result. Give --output DIR.")

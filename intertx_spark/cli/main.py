@@ -6,15 +6,19 @@ import click
 
 from intertx_spark import __version__
 from intertx_spark.cli.demo import demo
+from intertx_spark.cli.generate import generate
 from intertx_spark.cli.mine import mine
 from intertx_spark.cli.session import SparkFailure
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import IntertxError
+from intertx_spark.files import redact
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
-@click.group(commands=[mine, demo], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    commands=[mine, demo, generate], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="intertx")
 def intertx() -> None:
     """Finds what follows what, and after how long. Try `intertx demo` first."""
@@ -32,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         terminal.error(str(error))
         return BAD_INPUT
     except (SparkFailure, OSError) as error:
-        terminal.error(str(error))
+        terminal.error(redact(str(error)))
         return FAILED
     except click.Abort:
         terminal.line("Interrupted.")

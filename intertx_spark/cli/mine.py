@@ -12,6 +12,7 @@ from intertx_spark.cli.job import Job, make_job, merge, read_job_file
 from intertx_spark.cli.screen import show_result
 from intertx_spark.cli.session import spark_session
 from intertx_spark.cli.terminal import Terminal
+from intertx_spark.files import redact
 
 BEST_RULES = 10
 SMALL_INPUT_BYTES = 16 * 2**20
@@ -55,7 +56,7 @@ def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
                 summary, best = model.summary, model.best_rules(BEST_RULES if show is None else show).to_pylist()
             finally:
                 model.unpersist()
-    show_result(Terminal(stderr=bool(as_json)), summary, best, job.output)
+    show_result(Terminal(stderr=bool(as_json)), summary, best, redact(job.output))
     if as_json:
         click.echo(json.dumps(summary, indent=2))
 

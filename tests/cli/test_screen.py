@@ -1,0 +1,54 @@
+import pytest
+
+from intertx_spark.cli.screen import percent, show_rules
+from intertx_spark.cli.terminal import Terminal
+from intertx_spark.cli.wording import meaning
+from intertx_spark.options import Options
+
+
+def rule(text):
+    sides = [[part.split("@") for part in side.split(", ")] for side in text.split(" => ")]
+    antecedent, consequent = ([{"item": item, "lag": int(lag)} for item, lag in side] for side in sides)
+    figures = {"freq": 3, "antecedent_freq": 4, "confidence": 0.75, "consequent_support": 0.125, "lift": 6.0}
+    return {"rule": text, "antecedent": antecedent, "consequent": consequent, **figures}
+
+
+@pytest.mark.parametrize(
+    ("text", "step", "words"),
+    [
+        ("a@0, b@0 => c@1", "6h", "If a and b, expect c 6h later."),
+        ("a@0 => b@0", "6h", "If a, expect b in the same step."),
+        ("a@0, c@1 => e@3", "5min", "If a, and c 5min later, expect e 10min after that."),
+        ("a@0 => b@1, c@3", None, "If a, expect b 1 step later, and c 2 steps after that."),
+        ("a@2 => b@0", "1d", "If a, expect b 2d earlier."),
+    ],
+)
+def test_a_rule_in_words(text, step, words):
+    assert meaning(rule(text), step) == words
+
+
+def test_skipped_holes_make_lags_steps_rather_than_times(capsys):
+    show_rules(Terminal(), [rule("a@0 => b@2")], Options(time="t", step="1d", maxspan=2, holes="skip"))
+    assert "2 steps later" in capsys.readouterr().out
+
+
+def test_shares_never_round_to_all_or_nothing():
+    shares = [0, 0.0004, 0.056, 0.75, 0.9999, 1]
+    assert list(map(percent, shares)) == ["0%", "0.04%", "5.6%", "75%", "99.9%", "100%"]
+
+
+def test_a_narrow_terminal_folds_a_rule_and_loses_none_of_it(capsys, monkeypatch):
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "40"}.items():
+        monkeypatch.setenv(name, value)
+    text = f"{'x' * 90}@0, {'雨' * 30}@0 => y@1"
+    terminal = Terminal()
+    terminal.console.record = True
+    show_rules(terminal, [rule(text)], Options(time="t", maxspan=1))
+    lines = terminal.console.export_text().splitlines()
+    assert max(map(len, lines)) <= 40
+    assert text.replace(" ", "") in "".join(lines).replace(" ", "")
+
+
+def test_users_text_is_shown_and_not_obeyed(capsys):
+    show_rules(Terminal(), [rule("[/red]:smile:@0 => \x1b[2J\n\x9b\u202e@1")], Options(time="t", maxspan=1))
+    assert r"[/red]:smile:@0 => \x1b[2J\n\x9b\u202e@1" in capsys.readouterr().out
