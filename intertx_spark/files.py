@@ -121,6 +121,10 @@ class Location(ABC):
     def delete(self) -> None:
         """Removes a file, or a folder with all in it, if it is there."""
 
+    @abstractmethod
+    def delete_if_empty(self) -> None:
+        """Removes a folder that holds nothing, and leaves any other alone."""
+
 
 class LocalLocation(Location):
     """A path on this machine, reached without a JVM."""
@@ -183,6 +187,10 @@ class LocalLocation(Location):
                 shutil.rmtree(self.path)
             else:
                 self.path.unlink()
+
+    def delete_if_empty(self) -> None:
+        with suppress(OSError):
+            self.path.rmdir()
 
 
 def location(path: "str | os.PathLike[str] | Location", spark: "SparkSession | None" = None) -> Location:

@@ -31,6 +31,19 @@ def as_os_errors() -> Iterator[None]:
         raise OSError(_first_line(str(error))) from None
 
 
+@contextmanager
+def job_io_as_os_errors(spark: SparkSession) -> Iterator[None]:
+    """Raises OSError for a Spark job that a file system failed. Any other failure passes as it is."""
+    try:
+        yield
+    except Py4JJavaError as error:
+        jvm: Any = spark._jvm
+        root = jvm.org.apache.commons.lang3.exception.ExceptionUtils.getRootCause(error.java_exception)
+        if not jvm.java.lang.Class.forName("java.io.IOException").isInstance(root):
+            raise
+        raise OSError(_first_line(root.toString())) from None
+
+
 def _first_line(message: str) -> str:
     return redact(message.strip().partition("\n")[0])
 
@@ -108,6 +121,11 @@ class HadoopLocation(Location):
         with as_os_errors():
             if not self._system.delete(self._path, True) and self.exists():
                 raise OSError(f"{self} could not be removed")
+
+    def delete_if_empty(self) -> None:
+        with suppress(OSError), as_os_errors():
+            if self.is_dir():
+                self._system.delete(self._path, False)
 
 
 class _Reader(io.RawIOBase):

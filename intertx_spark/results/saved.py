@@ -1,0 +1,138 @@
+"""A result on disk, and the pages in which its tables are read without Spark."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from intertx_spark.errors import IntertxError, listing
+from intertx_spark.files import Location
+from intertx_spark.results.manifest import Manifest, current_summary, explained
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+class Page(Protocol):
+    """Some rows of a table, few enough to hold in memory."""
+
+    def __len__(self) -> int: ...
+
+    def numbers(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """Numeric columns, with NaN for null."""
+
+    def take(self, row_indexes: np.ndarray) -> pa.Table:
+        """All columns of those rows, in that order."""
+
+
+class Saved:
+    """One whole result. It holds no file open, and follows its files when a writer moves them into place."""
+
+    def __init__(self, location: Location, summary: dict[str, Any]) -> None:
+        self.location = location
+        self.summary = summary
+        self.manifest = Manifest.of(summary)
+
+    def files(self, table: str) -> list[Location]:
+        """The table's Parquet files, each checked to be there at its full size."""
+        with _reading(self):
+            return [self._whole_file(table, name, size) for name, size in self._parts(table).items()]
+
+    def frame(self, spark: "SparkSession", table: str) -> "DataFrame":
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        # Giving the schema saves the job that would infer it.
+        with self._parquet(table, next(iter(self._parts(table)))) as parquet:
+            schema = from_arrow_schema(parquet.schema_arrow, prefer_timestamp_ntz=True)
+        # The session may be set to pass over bad files, which would turn a replaced result into half of one.
+        reader = spark.read.schema(schema).options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
+        return reader.parquet(*(file.uri for file in self.files(table)))
+
+    def pages(self, table: str) -> Iterator[Page]:
+        """A page for each row group. A file with no row group gives an empty page, which still has the columns."""
+        for name in self._parts(table):
+            with self._parquet(table, name) as parquet:
+                metadata = parquet.metadata
+            for group in range(metadata.num_row_groups) or [None]:
+                yield SavedPage(self, table, name, metadata, [] if group is None else [group])
+
+    def _parts(self, table: str) -> dict[str, int]:
+        if table not in self.manifest.tables:
+            raise IntertxError(f"{self.location} has no table {table!r}. It has {listing(self.manifest.tables)}.")
+        return self.manifest.tables[table]
+
+    def _places(self, table: str, name: str) -> tuple[Location, Location]:
+        """In the order in which a file travels, so that one on the move is never missed."""
+        return self.manifest.staging(self.location) / f"{table}/{name}", self.location / f"{table}/{name}"
+
+    def _whole_file(self, table: str, name: str, size: int) -> Location:
+        for file in self._places(table, name):
+            with suppress(FileNotFoundError):
+                if (found := file.size()) != size:
+                    raise OSError(f"{table}/{name} has {found:,} bytes and should have {size:,}")
+                return file
+        raise FileNotFoundError(f"{table}/{name} is missing")
+
+    @contextmanager
+    def _parquet(self, table: str, name: str, metadata: pq.FileMetaData | None = None) -> Iterator[pq.ParquetFile]:
+        staged, placed = self._places(table, name)
+        with _reading(self):
+            try:
+                file = staged.open()
+            except FileNotFoundError:
+                file = placed.open()
+            with file:
+                # Reading ahead would call a Python file, and through it the JVM, from Arrow's own threads.
+                yield pq.ParquetFile(file, metadata=metadata, pre_buffer=False)
+
+
+class ResultReplaced(IntertxError):
+    """A later save has taken the place of the result that was being read."""
+
+
+def reading_errors(folder: Location) -> AbstractContextManager[None]:
+    return explained(f"The result in {folder} cannot be read", "Check its permissions, restore it, or mine it again.")
+
+
+@contextmanager
+def _reading(saved: Saved) -> Iterator[None]:
+    with reading_errors(saved.location):
+        try:
+            yield
+        except FileNotFoundError:
+            now = current_summary(saved.location)
+            if now and Manifest.of(now).id != saved.manifest.id:
+                message = f"The result in {saved.location} was replaced after it was loaded. Load it again."
+                raise ResultReplaced(message) from None
+            raise
+        except pa.ArrowInvalid as error:
+            raise OSError(str(error)) from None
+
+
+@dataclass(frozen=True)
+class SavedPage:
+    """A row group. It holds no rows, so keeping it for later costs nothing."""
+
+    saved: Saved
+    table: str
+    name: str
+    metadata: pq.FileMetaData
+    groups: list[int]
+
+    def __len__(self) -> int:
+        return sum(self.metadata.row_group(group).num_rows for group in self.groups)
+
+    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
+        with self.saved._parquet(self.table, self.name, self.metadata) as parquet:
+            return parquet.read_row_groups(self.groups, columns, use_threads=False)
+
+    def numbers(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        columns = self.read(names)
+        return {name: columns[name].to_numpy() for name in names}
+
+    def take(self, row_indexes: np.ndarray) -> pa.Table:
+        return self.read().take(np.asarray(row_indexes, np.int64))

@@ -1,0 +1,201 @@
+"""Saves and opens results. A folder holds the old result or the new one, whole, wherever a save stops."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from intertx_spark.errors import IntertxError, listing
+from intertx_spark.files import LocalLocation, Location, location
+from intertx_spark.results.commit import Committer, replaced_by
+from intertx_spark.results.lock import is_lock, sole_writer
+from intertx_spark.results.manifest import (
+    FORMAT_VERSION,
+    READ_ATTEMPTS,
+    SUMMARY,
+    Manifest,
+    current_summary,
+    explained,
+    is_staging,
+    staging_folder,
+    stamped,
+    strict_json,
+)
+from intertx_spark.results.saved import ResultReplaced, Saved, reading_errors
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+__all__ = ["FORMAT_VERSION", "check_output", "open_result", "save"]
+
+PathOrUri = str | os.PathLike[str] | Location
+# A row group is what the driver holds at once when it reads a table back.
+_ROW_GROUP_ROWS = 1 << 17
+_ROW_GROUP_BYTES = 16 << 20
+
+
+def check_output(path: PathOrUri, spark: "SparkSession | None", overwrite: bool) -> None:
+    """Refuses, before any work is spent, an output that `save` would refuse. It leaves nothing behind."""
+    folder = location(path, spark)
+    with _writing_errors(folder):
+        _check_replaceable(folder, overwrite)
+        _check_writable(folder)
+
+
+def save(
+    path: PathOrUri,
+    spark: "SparkSession | None",
+    tables: Mapping[str, "DataFrame | pa.Table"],
+    summary: dict[str, Any],
+    overwrite: bool,
+    extras: Callable[[Saved], dict[str, bytes]] | None = None,
+) -> Saved:
+    """Commits the tables, the summary and the files that `extras` makes from the staged result, as one.
+
+    Frames that were read from the replaced result are stale afterwards: take new ones from what is returned.
+    """
+    folder = location(path, spark)
+    summary = strict_json(summary)
+    manifest = Manifest(uuid.uuid4().hex, {name: {} for name in tables}, [])
+    staging = manifest.staging(folder)
+    with _writing_errors(folder):
+        _check_replaceable(folder, overwrite)
+        folder.make_dirs()
+        with sole_writer(folder) as confirm_lock:
+            # Another run may have saved while this one waited.
+            _check_replaceable(folder, overwrite, tables)
+            committer = Committer(folder, confirm_lock)
+            committer.discard_leavings()
+            try:
+                parts = {name: _write_table(table, staging / name) for name, table in tables.items()}
+                manifest = replace(manifest, tables=parts)
+                files = extras(Saved(folder, stamped(summary, manifest))) if extras else {}
+                manifest = replace(manifest, extras=list(files))
+                _check_replaceable(folder, overwrite, tables, files)
+                for name, content in files.items():
+                    (staging / name).write_bytes(content)
+                committer.commit(stamped(summary, manifest))
+            except OSError:
+                confirm_lock()  # a writer that takes over removes this one's files, and that is the cause to name
+                raise
+            finally:
+                # Frees the space of a failed save, without hiding why it failed. The next save does what this cannot.
+                with suppress(OSError):
+                    committer.discard_leavings()
+    return Saved(folder, stamped(summary, manifest))
+
+
+def open_result(path: PathOrUri, spark: "SparkSession | None" = None) -> Saved:
+    """The result in a folder, checked to be whole. This writes nothing, and a local folder needs no JVM."""
+    folder = location(path, spark)
+    with reading_errors(folder):
+        for _ in range(READ_ATTEMPTS):
+            with suppress(ResultReplaced):
+                return _open(folder)
+        return _open(folder)
+
+
+def _open(folder: Location) -> Saved:
+    summary = current_summary(folder) if folder.is_dir() else None
+    if summary is None:
+        found = f"holds no {SUMMARY}" if folder.is_dir() else "is a file" if folder.exists() else "does not exist"
+        raise IntertxError(f"There is no intertx result at {folder}, which {found}. Give the output folder of a run.")
+    saved = Saved(folder, summary)
+    for table in saved.manifest.tables:
+        saved.files(table)
+    return saved
+
+
+def _writing_errors(folder: Location) -> AbstractContextManager[None]:
+    return explained(f"The output {folder} cannot be written", "Check its permissions and free space, or give another.")
+
+
+def _check_replaceable(
+    folder: Location, overwrite: bool, tables: Iterable[str] = ("itemsets", "rules"), extras: Iterable[str] = ()
+) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise IntertxError(f"The output {folder} is a file. Give a new or empty folder.")
+    entries = [entry.name for entry in folder.children() if not (is_staging(entry) or is_lock(entry))]
+    summary = current_summary(folder)
+    if summary is None:
+        if entries:
+            raise IntertxError(
+                f"The output {folder} holds {listing(entries, 6)} and no intertx result, and overwrite replaces "
+                "nothing else. Give a new or empty folder."
+            )
+    elif not overwrite:
+        raise IntertxError(
+            f"The output {folder} already holds a result. Replace it with overwrite=True (--overwrite), "
+            "or give another folder."
+        )
+    elif in_the_way := _foreign_files(folder, tables, extras):
+        raise IntertxError(
+            f"The output {folder} holds {listing(in_the_way, 6)}, which intertx did not write, where the new result "
+            "would go. Move that away, or give another folder."
+        )
+
+
+def _foreign_files(folder: Location, tables: Iterable[str], extras: Iterable[str]) -> list[str]:
+    """Users' files that a save would destroy, or that readers would take for part of a table."""
+    paths = [name for name in tables if not (folder / name).is_dir()] + list(extras)
+    paths += [f"{table}/{file.name}" for table in tables for file in _visible(folder / table)]
+    # The manifest is read after the listing, and the files are looked for again, as another run may be saving.
+    if summary := current_summary(folder):
+        current = Manifest.of(summary)
+        replaced = replaced_by(current, folder)
+        own = {*current.paths(), *(replaced.paths() if replaced else [])}
+        paths = [path for path in paths if path not in own]
+    return [path for path in paths if (folder / path).exists()]
+
+
+def _visible(folder: Location) -> list[Location]:
+    """The entries that Parquet readers do not pass over."""
+    return [entry for entry in folder.children() if not entry.name.startswith(("_", "."))]
+
+
+def _check_writable(folder: Location) -> None:
+    lineage = [folder]
+    while lineage[-1].parent != lineage[-1]:
+        lineage.append(lineage[-1].parent)
+    missing = list(takewhile(lambda each: not each.exists(), lineage[:-1]))
+    if isinstance(folder, LocalLocation):
+        # Removing a folder made for the trial could pull it from under another run. A store cannot be tried higher
+        # up, where rights may differ, but it makes a file's folders again by itself.
+        folder, missing = lineage[len(missing)], []
+    # Named as a staging folder, so that the next save clears it away if this process is killed.
+    trial = staging_folder(folder, uuid.uuid4().hex)
+    try:
+        trial.write_bytes(b"intertx")
+    finally:
+        with suppress(OSError):
+            trial.delete()
+        for made in missing:
+            made.delete_if_empty()
+
+
+def _write_table(table: "DataFrame | pa.Table", folder: Location) -> dict[str, int]:
+    """Writes files whose names no other result has, and gives their sizes."""
+    if isinstance(table, pa.Table):
+        folder.make_dirs()
+        with (folder / f"part-00000-{uuid.uuid4()}.snappy.parquet").create() as file:
+            pq.write_table(table, file, row_group_size=_ROW_GROUP_ROWS, compression="snappy")
+    else:
+        from intertx_spark.hadoop_files import job_io_as_os_errors
+
+        writer = table.write.option("compression", "snappy").option("parquet.block.size", _ROW_GROUP_BYTES)
+        with job_io_as_os_errors(table.sparkSession):
+            writer.parquet(folder.plain_uri)
+    parts = {file.name: file.size() for file in _visible(folder)}
+    if not parts:
+        # Spark writes a file even for no rows, so the executors wrote to disks of their own.
+        raise IntertxError(
+            f"The driver cannot see the files that the executors wrote to {folder}. "
+            "Give an output on a file system that they share."
+        )
+    return parts
