@@ -1,5 +1,6 @@
 """What the user sees after a run: what was read, what was found, and the best rules."""
 
+from dataclasses import replace
 from typing import Any
 
 from intertx_spark.cli.terminal import Terminal
@@ -52,6 +53,8 @@ def show_rules(terminal: Terminal, rules: list[Row], options: Options) -> None:
 
 def show_result(terminal: Terminal, summary: dict[str, Any], best: list[Row], output: str) -> None:
     options = Options.parse(summary["options"], check=False)
+    if options.step is None and summary["clock"] and summary["clock"]["unit"] == "day":
+        options = replace(options, step="1d")
     terminal.line()
     terminal.line(_read(summary), label="Read   ")
     terminal.line(_found(summary, options), label="Found  ")

@@ -8,10 +8,12 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import psutil
 
 from intertx_spark.cli import machine
 from intertx_spark.cli.java import java_home
@@ -151,21 +153,30 @@ def _jvm(settings: dict[str, str], scratch: Path) -> Iterator[Any]:
     from pyspark.errors import PySparkRuntimeError
     from pyspark.java_gateway import launch_gateway
 
-    log = scratch / "spark.log"
-    with log.open("wb") as sink:
+    conf, log = SparkConf(loadDefaults=False).setAll(list(settings.items())), scratch / "spark.log"
+    with log.open("wb") as sink, ExitStack() as cleanup:
+        cleanup.callback(_kill_jvm, scratch)
         try:
-            streams = {"stdout": sink, "stderr": sink, "start_new_session": True}
-            gateway = launch_gateway(SparkConf(loadDefaults=False).setAll(list(settings.items())), streams)
+            gateway = launch_gateway(conf, {"stdout": sink, "stderr": sink, "start_new_session": True})
         except PySparkRuntimeError:
             raise SparkFailure(explain(log.read_text(errors="replace"))) from None
-    try:
-        yield gateway
-    finally:
-        gateway.shutdown()
-        # Its shutdown hooks would only delete files in the scratch folder, which goes as a whole.
-        with gateway.proc as process:
-            process.kill()
-        SparkContext._gateway = SparkContext._jvm = None
+        try:
+            yield gateway
+        finally:
+            gateway.shutdown()
+            SparkContext._gateway = SparkContext._jvm = None
+
+
+def _kill_jvm(scratch: Path) -> None:
+    """Its shutdown hooks would only delete files in the scratch folder, which goes as a whole.
+
+    An interrupted launch gives us no handle and leaves a JVM that never exits, so we know ours by its arguments.
+    """
+    for child in psutil.Process().children():
+        with suppress(psutil.Error, ProcessLookupError):
+            if f"spark.local.dir={scratch}" in child.cmdline():
+                os.killpg(child.pid, signal.SIGKILL)
+                child.wait()
 
 
 @contextmanager
