@@ -1,0 +1,227 @@
+"""Gives real types to the columns that need them. Nothing is guessed: what does not parse is a flaw."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from pyspark.errors import PySparkException
+from pyspark.sql.types import DateType, NullType, NumericType, StringType, TimestampNTZType, TimestampType
+
+from intertx_spark.clock import Span
+from intertx_spark.errors import IntertxError
+from intertx_spark.options import Options
+from intertx_spark.prepare import dates, numerals
+from intertx_spark.prepare.numerals import fits
+from intertx_spark.prepare.quoting import literal, matches, quoted
+from intertx_spark.prepare.raw import Flaw, Raw
+from intertx_spark.prepare.roles import Role
+
+_SAMPLE_ROWS = 1000
+_ORDERS = (dates.DAY_FIRST, dates.MONTH_FIRST)
+_BOOLEAN = "(?i:true|false)"
+# A value's shape keeps the characters that tell a day from a month or a code from a number, and blurs later digits.
+_KEPT, _DIGITS, _BLURRED = 6, "0123456789", "1111111111"
+_BLUR = str.maketrans(_DIGITS, _BLURRED)
+
+
+@dataclass(frozen=True)
+class Conversion:
+    type: str
+    sql: str
+    expected: str = ""  # completes "which is not ...". Empty when every value is known to parse
+    order: str | None = None
+    mark: str | None = None
+
+
+def _text(name: str) -> str:
+    return f"trim(CAST({quoted(name)} AS string))"
+
+
+def flaw(name: str, conversion: Conversion, parsed: str | None = None) -> Flaw:
+    """`parsed` names a column that holds the conversion's result already."""
+    condition = f"({parsed or conversion.sql}) IS NULL AND NOT {numerals.is_missing(_text(name))}"
+    return Flaw(
+        condition,
+        _text(name),
+        lambda value, place: f"Column {name!r} has {value!r} {place}, which is not {conversion.expected}",
+    )
+
+
+def _representatives(values: Collection[str]) -> list[str]:
+    """One value of each shape, missing values left out."""
+    shapes = {value[:_KEPT] + value[_KEPT:].translate(_BLUR): value for value in sorted(values, reverse=True)}
+    return sorted(value for value in shapes.values() if value.upper() not in numerals.MISSING)
+
+
+class Typist:
+    """Chooses each column's conversion from its first values, and looks at the rest only when those cannot tell."""
+
+    def __init__(self, raw: Raw, options: Options, roles: dict[str, Role], known: dict[str, Any]) -> None:
+        self.raw, self.options, self.roles, self.known = raw, options, roles, known
+        self.pattern = None if (options.time_format or "").lower() in ("", *_ORDERS) else options.time_format
+        self.step = Span.parse(options.step) if options.step else None
+        self._seen_whole: set[str] = set()  # the columns of which every kind of value is known
+        self.types = {field.name: field.dataType for field in raw.frame.schema}
+
+    def conversions(self) -> dict[str, Conversion]:
+        if self.pattern:
+            self._check_pattern(self.pattern)
+        chosen = {name: self._conversion(name, role) for name, role in self.roles.items()}
+        return {name: conversion for name, conversion in chosen.items() if conversion}
+
+    def _conversion(self, name: str, role: Role) -> Conversion | None:
+        kind = self.types[name]
+        if Role.TIME in role and self.pattern and isinstance(kind, StringType | NumericType):
+            expected = f"a time in the time_format {self.pattern!r}. Correct the value or the pattern."
+            return Conversion(dates.pattern_type(self.pattern), dates.by_pattern(_text(name), self.pattern), expected)
+        if name not in self._open:
+            self._check_type(name, role)
+            return None
+        values = self._values[name]
+        if Role.TIME in role:
+            return self._time(name, values)
+        if Role.NUMBER in role:
+            return self._number(name, values)
+        return self._inferred(name, role, values)
+
+    def _check_type(self, name: str, role: Role) -> None:
+        kind = self.types[name]
+        times = DateType | TimestampType | TimestampNTZType
+        for needed, allowed, what in [(Role.TIME, NumericType | times, "times"), (Role.NUMBER, NumericType, "numbers")]:
+            if needed in role and not isinstance(kind, allowed):
+                raise IntertxError(
+                    f"Column {name!r} must hold {what}, but its type is {kind.simpleString()}. "
+                    "Name another column, or make one with derive."
+                )
+
+    @cached_property
+    def _open(self) -> list[str]:
+        """The text columns whose type depends on their values."""
+        wanted = Role.TIME | Role.NUMBER | (Role.SQL if self.raw.untyped else Role(0))
+        return [
+            name
+            for name, role in self.roles.items()
+            if role & wanted and isinstance(self.types[name], StringType | NullType)
+            if not (Role.TIME in role and self.pattern and isinstance(self.types[name], StringType))
+        ]
+
+    @cached_property
+    def _values(self) -> dict[str, list[str]]:
+        sample, whole = self.raw.sample, self.raw.whole
+        if not sample.keys() >= set(self._open):
+            rows = self.raw.frame.selectExpr(*map(_text, self._open)).take(_SAMPLE_ROWS)
+            sample = {name: {row[at] or "" for row in rows} for at, name in enumerate(self._open)}
+            whole = len(rows) < _SAMPLE_ROWS
+        values = {name: _representatives(sample[name]) for name in self._open}
+        unsettled = [name for name in self._open if not whole and not self._settled(name, values[name])]
+        for name, value in self._survey(unsettled) if unsettled else []:
+            values[name].append(value)
+        self._seen_whole = set(self._open if whole else unsettled)
+        return values
+
+    def _settled(self, name: str, values: list[str]) -> bool:
+        """Whether no later value could change the column's type, but at most be a flaw."""
+        role = self.roles[name]
+        if not role & (Role.TIME | Role.NUMBER):
+            return not all(numerals.marks(value) or dates.is_date(value) or fits(_BOOLEAN, value) for value in values)
+        if found := [value for value in values if dates.is_date(value)]:
+            return bool(self._order(found)) or not any(fits("[0-9]{1,2}[-/.].*", value) for value in found)
+        return bool(values) and Role.SQL not in role and bool(self._mark(values))
+
+    def _survey(self, names: list[str]) -> list[tuple[str, str]]:
+        """A stand-in for each kind of value in these columns, from one pass over all rows."""
+        cells = ", ".join(f"{at}, {_text(name)}" for at, name in enumerate(names))
+        shape = f"concat(left(value, {_KEPT}), translate(substr(value, {_KEPT + 1}), '{_DIGITS}', '{_BLURRED}'))"
+        traits = [matches("value", trait) for trait in [*numerals.TRAITS, _BOOLEAN]]
+        traits += [matches("upper(value)", trait) for trait in dates.TRAITS]
+        shapes = (
+            self.raw.frame.selectExpr(f"stack({len(names)}, {cells}) AS (at, value)")
+            .selectExpr("at", f"{shape} AS value")
+            .distinct()
+            .where(f"NOT {numerals.is_missing('value')}")
+        )
+        kinds = shapes.selectExpr("at", "value", f"array({', '.join(traits)}) AS traits").groupBy("at", "traits")
+        return sorted((names[row[0]], row[2]) for row in kinds.agg({"value": "min"}).collect())
+
+    def _inferred(self, name: str, role: Role, values: list[str]) -> Conversion | None:
+        """For a column that only SQL needs typed. It stays text unless nothing is lost."""
+        identifies = role & (Role.ITEM | Role.KEY)
+        if values and Role.ITEM not in role and all(map(dates.is_date, values)):
+            return self._date(name, values)
+        if identifies:
+            return None
+        if values and all(fits(_BOOLEAN, value) for value in values):
+            return Conversion("boolean", f"try_cast({_text(name)} AS boolean)")
+        numeric = all(numerals.marks(value) and not fits(numerals.CODE, value) for value in values)
+        return self._number(name, values) if Role.ARITHMETIC in role or (values and numeric) else None
+
+    def _time(self, name: str, values: list[str]) -> Conversion:
+        found = [value for value in values if dates.is_date(value)]
+        span = self.step or (Span.parse(self.options.period) if self.options.period else None)
+        numeric = any(map(numerals.marks, values)) or (not values and (not span or span.unit == "number"))
+        return self._number(name, values) if numeric and not found else self._date(name, found)
+
+    def _number(self, name: str, values: list[str]) -> Conversion:
+        numbers = [value for value in values if numerals.marks(value)]
+        mark = self._mark(numbers)
+        if not mark and (unclear := next((value for value in numbers if "," in value), None)):
+            raise IntertxError(
+                f"Column {name!r} has numbers such as {unclear!r}, whose comma may mark thousands or decimals. "
+                "Name the decimal mark in reader_options: decimal=. or decimal=,"
+            )
+        mark = mark or "."
+        expected = f"a number with {mark!r} as the decimal mark. Correct the value, or leave it blank."
+        # A later fraction in a time column may be rounded down, since that leaves it in the same whole step.
+        whole_steps = Role.TIME in self.roles[name] and (not self.step or self.step.size.denominator == 1)
+        integers = all(fits("-?[0-9]{1,19}" if whole_steps else numerals.INTEGER, value) for value in numbers)
+        if integers and (name in self._seen_whole or whole_steps):
+            return Conversion("bigint", numerals.as_integer(_text(name), mark), expected)
+        return Conversion("double", numerals.as_double(_text(name), mark), expected, mark=mark)
+
+    def _mark(self, values: list[str]) -> str | None:
+        given = self.options.reader_options.get("decimal")
+        if given not in (None, ".", ","):
+            raise IntertxError(f"decimal in reader_options must be a point or a comma, but is {given!r}.")
+        if mark := given or numerals.proven_mark(values) or self.raw.decimal:
+            return mark
+        delimiter = self.raw.facts.get("delimiter", ",")
+        if any("," in value for value in values):
+            return "," if delimiter == ";" and not any("." in value for value in values) else self.known.get("decimal")
+        return "." if delimiter == "," else self.known.get("decimal")
+
+    def _date(self, name: str, values: list[str]) -> Conversion:
+        order = self._order(values) or self.known.get("date_order")
+        if not order and (unclear := next(filter(dates.order_matters, values), None)):
+            raise IntertxError(
+                f"Column {name!r} has dates such as {unclear!r}, and all of them fit both day-first and month-first. "
+                "Say which with time_format (--time-format day-first or --time-format month-first)."
+            )
+        spelling = dates.Spelling.of(values, order)
+        unseen_clocks = not values or name not in self._seen_whole
+        if spelling.type == "date" and unseen_clocks and self.step and self.step.unit == "second":
+            spelling = replace(spelling, type="timestamp_ntz")
+        expected = (
+            f"a {f'{order} date' if order else 'date'} or time that can be read. "
+            "Correct the value, or give time_format: day-first, month-first or a pattern such as 'dd/MM/yyyy HH:mm'."
+        )
+        return Conversion(spelling.type, spelling.parsed(_text(name), self.options.timezone), expected, order)
+
+    def _order(self, values: list[str]) -> str | None:
+        if self.pattern:
+            return dates.proven_order(values) or dates.pattern_order(self.pattern)
+        return (self.options.time_format or "").lower() or dates.proven_order(values)
+
+    def _check_pattern(self, pattern: str) -> None:
+        problem = IntertxError(
+            f"time_format is {pattern!r}. Give day-first, month-first or a Spark datetime pattern with a year, "
+            "such as 'dd/MM/yyyy HH:mm' (M is the month and m the minute)."
+        )
+        if "%" in pattern or "y" not in pattern or ("d" in pattern and not {"M", "L"} & set(pattern)):
+            raise problem
+        try:
+            self.raw.frame.sparkSession.sql(
+                f"SELECT try_to_timestamp(t, {literal(pattern)}) FROM VALUES ('') v(t)"
+            ).take(1)
+        except PySparkException:
+            raise problem from None

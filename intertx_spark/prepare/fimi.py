@@ -1,0 +1,76 @@
+"""FIMI basket text: one transaction a line, items between blanks. The line's number is its time."""
+
+from dataclasses import replace
+from functools import reduce
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from intertx_spark.errors import IntertxError
+from intertx_spark.options import Options
+from intertx_spark.prepare.inputs import Inputs
+from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
+from intertx_spark.prepare.roles import column_roles
+from intertx_spark.prepare.text_files import decoded, encoding_flaw, encoding_of, is_wide
+
+_TEXT = f"{HIDDEN}text"
+_SPLIT = ["input", "file", "start"]
+
+
+def with_defaults(options: Options) -> Options:
+    timed = options.lagged or options.period or options.step or options.holes == "skip"
+    return replace(options, items=options.items or ("items",), time=options.time or ("line" if timed else None))
+
+
+def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> Raw:
+    """Columns `items` and, if the options use it, `line`."""
+    encoding = encoding_of(inputs.files[0], options.encoding)
+    if is_wide(encoding):
+        raise IntertxError(
+            f"{inputs.files[0]} is in {encoding.upper()}, which basket text cannot be. Save it as UTF-8."
+        )
+    # Decoding here, and not on first use, turns bad bytes into the sign that the flaw looks for.
+    text = (
+        F.decode(F.col("value").cast("binary"), "ISO-8859-1")
+        if encoding != "utf-8"
+        else F.regexp_replace("value", "^\ufeff", "")
+    )
+    reader = spark.read.options(recursiveFileLookup=True).options(**options.reader_options)
+    numbered = "line" in column_roles(options)
+    parts = [Inputs([root]) for root in inputs.roots] if numbered else [inputs]
+    frames = [
+        reader.text(part.uris(part.files)).select(
+            decoded(text, encoding).alias(_TEXT),
+            F.lit(at).alias("input"),
+            F.col("_metadata.file_path").alias("file"),
+            F.col("_metadata.file_block_start").alias("start"),
+        )
+        for at, part in enumerate(parts)
+        if part.files
+    ]
+    frame = reduce(DataFrame.union, frames)
+    flaws = [encoding_flaw(_TEXT, inputs.files, options.encoding)]
+    items = F.array_remove(F.split(_TEXT, r"\s+"), "").alias("items")
+    if not numbered:
+        return Raw(frame.select(items, _TEXT), {}, flaws, untyped=True)
+    if len(inputs.files) == 1 and inputs.files[0].name.endswith(".gz"):
+        # One task reads all of a gzip file, so its rows' ids are the lines' numbers.
+        return Raw(frame.select((F.monotonically_increasing_id() + 1).alias("line"), items, _TEXT), {}, flaws, True)
+    flaws.append(
+        Flaw("line IS NULL", _TEXT, lambda _, place: f"The input changed while it was read, {place}. Run again.")
+    )
+    return Raw(_numbered(frame).select("line", items, _TEXT), {}, flaws, untyped=True)
+
+
+def _numbered(lines: DataFrame) -> DataFrame:
+    """Ids rise by one within a split, so one count of each split turns them into line numbers, with no shuffle."""
+    lines = lines.withColumn("id", F.monotonically_increasing_id())
+    splits = lines.groupBy(*_SPLIT).agg(F.min("id"), F.max("id")).collect()
+    known, before = [], 0
+    for *split, first, last in sorted(splits):
+        known.append((*split, first, last, before + 1))
+        before += last - first + 1
+    schema = "input int, file string, start long, first long, last long, number long"
+    spark = lines.sparkSession
+    joined = lines.join(F.broadcast(spark.createDataFrame(known, schema)), _SPLIT, "left")
+    return joined.withColumn("line", F.expr("IF(id BETWEEN first AND last, id - first + number, NULL)"))

@@ -1,0 +1,91 @@
+"""Which columns the options use, in which role, and what those columns are really called."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from enum import Flag, auto
+from typing import Any
+
+from intertx_spark.errors import IntertxError, listing, suggestion
+from intertx_spark.options import Options
+
+
+class Role(Flag):
+    TIME = auto()
+    NUMBER = auto()
+    ITEM = auto()
+    KEY = auto()  # tells series or baskets apart
+    SQL = auto()  # a filter or a derived column reads it
+    ARITHMETIC = auto()  # that SQL orders it against a number, or multiplies it
+
+
+# Every option that names columns.
+_ROLES = {
+    "time": Role.TIME,
+    "space": Role.NUMBER,
+    "weight": Role.NUMBER,
+    "items": Role.ITEM,
+    "series": Role.KEY,
+    "basket": Role.KEY,
+    "partition_column": Role.SQL,
+}
+_TOKEN = re.compile(
+    r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|--[^\n]*|/\*.*?\*/"""
+    r"|`(?P<quoted>(?:[^`]|``)+)`|(?P<bare>\w+)\b(?!\s*\()",
+    re.DOTALL,
+)
+_ARITHMETIC = re.compile(r"\s*(?:[<>]=?|[*/]|between\b)\s*-?\.?\d", re.IGNORECASE)
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not mean: blanks, letter case and how accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def named_columns(options: Options) -> list[tuple[str, str]]:
+    """The option and the name, for each column that an option names and `derive` does not make."""
+    derived = set(map(folded, options.derive))
+    named = [(option, getattr(options, option) or ()) for option in _ROLES]
+    pairs = [(option, name) for option, names in named for name in ([names] if isinstance(names, str) else names)]
+    return [(option, name) for option, name in pairs if folded(name) not in derived]
+
+
+def column_roles(options: Options) -> dict[str, Role]:
+    """The roles of the input's columns, by folded name. Any word of the SQL may be a column, so all are listed."""
+    roles: dict[str, Role] = defaultdict(lambda: Role(0))
+    for option, name in named_columns(options):
+        roles[folded(name)] |= _ROLES[option]
+    derived = set()
+    for made, sql in [*options.derive.items(), ("", options.where or "")]:
+        for token in _TOKEN.finditer(sql):
+            name = folded(token["bare"] or (token["quoted"] or "").replace("``", "`"))
+            if name and name not in derived:
+                roles[name] |= Role.SQL | (Role.ARITHMETIC if _ARITHMETIC.match(sql, token.end()) else Role(0))
+        derived.add(folded(made))
+    return dict(roles)
+
+
+def real_name(option: str, name: str, present: Iterable[str], holder: str = "the input", advice: str = "") -> str:
+    present = list(present)
+    found = [column for column in present if folded(column) == folded(name)]
+    if not found:
+        raise IntertxError(
+            f"{option} names the column {name!r}, which {holder} does not have.{suggestion(name, present)} "
+            f"Its columns are: {listing(present)}.{advice}"
+        )
+    if len(found) > 1:
+        raise IntertxError(f"{option} names {name!r}, but {holder} has {len(found)} such columns. Rename all but one.")
+    return found[0]
+
+
+def with_real_names(options: Options, present: list[str]) -> Options:
+    real = {name: real_name(option, name, present) for option, name in named_columns(options)}
+
+    def renamed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {renamed(name): entry for name, entry in value.items()}
+        return tuple(map(renamed, value)) if isinstance(value, tuple) else real.get(value, value)
+
+    return replace(options, **{option: renamed(getattr(options, option)) for option in _ROLES})

@@ -1,0 +1,152 @@
+"""Any input as one frame, with real types in the columns that the options use. docs/input.md has the rules."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StringType, StructField, StructType
+
+from intertx_spark.errors import IntertxError, listing
+from intertx_spark.files import redact
+from intertx_spark.options import Options
+from intertx_spark.prepare import fimi, formats
+from intertx_spark.prepare.column_types import Conversion, Typist, flaw
+from intertx_spark.prepare.csv_files import read_csv
+from intertx_spark.prepare.inputs import Inputs, format_named
+from intertx_spark.prepare.pandas_frames import columns_of, from_pandas
+from intertx_spark.prepare.quoting import quoted
+from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
+from intertx_spark.prepare.roles import column_roles, folded, named_columns, with_real_names
+from intertx_spark.values import several
+
+FAULTY = f"{HIDDEN}faulty"  # an optional column, never null: the row is malformed, or holds a value that does not parse
+
+_FILES_SHOWN = 20
+_READERS: dict[str, Callable[[SparkSession, Inputs, Options], Raw | None]] = {
+    "csv": read_csv,
+    "fimi": fimi.read_fimi,
+    "json": formats.read_json,
+    "orc": formats.read_orc,
+    "parquet": formats.read_parquet,
+}
+
+
+@dataclass
+class Table:
+    frame: DataFrame
+    options: Options  # with the columns' real names
+    text_items: bool  # the items come from a format without types, so plain integers among them are integers
+    facts: dict[str, Any]  # how the input was understood
+    explain_fault: Callable[[], IntertxError | None]  # slow. None means that the rows marked FAULTY are sound after all
+
+
+def read(spark: SparkSession, source: Any, options: Options, known: dict[str, Any] | None = None) -> Table:
+    """`source` is a Spark or pandas frame, paths, or None. `known` has the facts of the data that a model was made of."""
+    raw, options = _open(spark, source, options, used_only=True)
+    options = with_real_names(options, raw.columns)
+    roles = column_roles(options)
+    used = {name: roles[folded(name)] for name in raw.columns if folded(name) in roles}
+    conversions = Typist(raw, options, used, known or {}).conversions()
+    flaws = raw.flaws + [flaw(name, conversion) for name, conversion in conversions.items() if conversion.expected]
+    frame = _converted(raw, conversions)
+
+    facts = {**raw.facts, "types": {name: kind for name, kind in frame.dtypes if name in used}}
+    for conversion in conversions.values():
+        facts |= {"date_order": conversion.order} if conversion.order and "date_order" not in facts else {}
+        facts |= {"decimal": conversion.mark} if conversion.mark and "decimal" not in facts else {}
+    derived = set(map(folded, options.derive))
+    text_items = raw.untyped and not any(folded(name) in derived for name in options.items)
+    return Table(frame, options, text_items, facts, lambda: raw.explain(flaws))
+
+
+def read_text_table(spark: SparkSession, source: Any) -> DataFrame:
+    """A small side table, checked at once. CSV columns stay text."""
+    raw, _ = _open(spark, source, Options(), used_only=False)
+    if not raw.whole and (fault := raw.explain(raw.flaws)):
+        raise fault
+    return raw.frame.select(*map(quoted, raw.columns))
+
+
+def _converted(raw: Raw, conversions: dict[str, Conversion]) -> DataFrame:
+    if not conversions and not raw.flaws:
+        return raw.frame
+    # Two steps, so that a value is parsed once for both the column and the mark.
+    parsed = {name: f"{HIDDEN}parsed_{at}" for at, name in enumerate(conversions)}
+    frame = raw.frame.selectExpr("*", *(f"{conversions[name].sql} AS {alias}" for name, alias in parsed.items()))
+    flaws: list[Flaw] = raw.flaws + [
+        flaw(name, conversion, parsed[name]) for name, conversion in conversions.items() if conversion.expected
+    ]
+    columns = [f"{parsed.get(name, quoted(name))} AS {quoted(name)}" for name in raw.columns]
+    marks = [f"coalesce({' OR '.join(f'({each.condition})' for each in flaws)}, false) AS {FAULTY}"] if flaws else []
+    return frame.selectExpr(*columns, *marks)
+
+
+def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -> tuple[Raw, Options]:
+    if source is not None and options.table and not (isinstance(source, list | tuple) and not source):
+        raise IntertxError(f"table is {options.table!r}, but there is another input too. Give one of the two.")
+    if isinstance(source, DataFrame):
+        return Raw(source, {"format": "Spark DataFrame"}), options
+    if isinstance(source, pd.DataFrame):
+        if source.columns.empty and source.empty:
+            return _nothing(spark, options, {"format": "pandas DataFrame"}), options
+        with_real_names(options, [name for name, _ in columns_of(source)])
+        frame = from_pandas(spark, source, column_roles(options) if used_only else None)
+        return Raw(frame, {"format": "pandas DataFrame"}), options
+    paths = [] if source is None else several(source)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise IntertxError(f"The input is a {type(source).__name__}. Give a Spark or pandas DataFrame, or paths.")
+    with _refusals_explained(options):
+        return _open_stored(spark, paths, options)
+
+
+def _open_stored(spark: SparkSession, paths: list[Any], options: Options) -> tuple[Raw, Options]:
+    reader = spark.read.options(**options.reader_options)
+    if options.table:
+        return Raw(reader.table(options.table), {"format": "table", "table": options.table}), options
+    name = options.format and format_named(options.format)
+    if not paths and name in (None, *_READERS):
+        raise IntertxError("There is no input. Give files or folders, a table, or a format such as jdbc.")
+    if name and name not in _READERS:
+        return Raw(reader.format(name).load(list(map(os.fspath, paths)) or None), {"format": name}), options
+
+    inputs = Inputs.find(spark, paths)
+    name = name or ("csv" if options.delimiter or options.columns else inputs.format())
+    facts = {"format": name, "files": [str(root) for root in inputs.roots[:_FILES_SHOWN]]}
+    if name not in _READERS:
+        return Raw(reader.format(name).load([root.uri for root in inputs.roots]), facts), options
+    options = fimi.with_defaults(options) if name == "fimi" else options
+    raw = _READERS[name](spark, inputs, options) or _nothing(spark, options, {})
+    raw.facts = {**raw.facts, **facts}
+    return raw, options
+
+
+def _nothing(spark: SparkSession, options: Options, facts: dict[str, Any]) -> Raw:
+    """Input without even a header has no rows, and so whichever columns are asked for."""
+    names = list({folded(name): name for _, name in named_columns(options)}.values())
+    if not names or options.where or options.derive:
+        raise IntertxError("The input is empty: it has no rows and no column names. Check what wrote it.")
+    frame = spark.createDataFrame([], StructType([StructField(name, StringType()) for name in names]))
+    return Raw(frame, facts, sample={name: set() for name in names}, whole=True)
+
+
+@contextmanager
+def _refusals_explained(options: Options) -> Iterator[None]:
+    """Spark's and the file system's refusals to open the input, as one line without credentials."""
+    try:
+        yield
+    except (PySparkException, Py4JJavaError, OSError) as error:
+        cause = error.java_exception.toString() if isinstance(error, Py4JJavaError) else str(error)
+        reason = redact(cause.strip().partition("\n")[0])
+        secrets = [value for value in options.reader_options.values() if len(value) > 3]
+        for secret in sorted(secrets, key=len, reverse=True):
+            reason = reason.replace(secret, "***")
+        raise IntertxError(
+            f"The input cannot be opened: {reason:.400} Check the paths, table, format and reader_options. "
+            f"The formats that need no further package are {listing(_READERS)} and jdbc."
+        ) from None
