@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from intertx_spark.clock import Span
 from intertx_spark.errors import IntertxError, counted, listing
+from intertx_spark.values import range_ends, several
 
 if TYPE_CHECKING:
     from intertx_spark.options import Options
@@ -12,20 +13,38 @@ if TYPE_CHECKING:
 
 def _transactions(o: "Options") -> Iterator[str]:
     if len(o.items) > 1:
-        yield f"items names several columns ({listing(o.items)}). Give one, or use categories for items of several columns."
+        yield f"items names several columns ({listing(o.items)}). Give one, or list them all in categories."
     if o.lagged and not o.dimensions:
-        yield f"maxspan is {o.maxspan}, but there is no time or space to count gaps in. Name a time column."
+        window = f"within is {listing(o.within)}" if o.within else f"maxspan is {o.maxspan}"
+        yield f"{window}, but there is no time or space to count gaps in. Name a time column."
     if isinstance(o.maxspan, tuple) and len(o.maxspan) != len(o.dimensions):
         yield (
             f"maxspan has {len(o.maxspan)} values for {counted(len(o.dimensions), 'dimension')} "
             f"({listing(o.dimensions)}). Give one number, or one for each with time first."
         )
     if o.basket and (o.lagged or o.space):
-        yield "basket needs maxspan 0 and no space. To find what follows what, leave basket out and use time and series."
+        yield "basket needs maxspan 0 and no space. To find what follows what, use time and series without basket."
     if not o.time and (o.step or o.period or o.holes == "skip"):
         yield f"{'step' if o.step else 'period' if o.period else 'holes=skip'} needs time. Name the time column."
     if o.max_basket_size and o.dimensions and not o.basket:
         yield "max_basket_size needs basket, or no time and no space: a step of a series cannot be left out."
+
+
+def _window(o: "Options") -> Iterator[str]:
+    if o.time in o.space:
+        yield f"space names {o.time!r}, which is the time column. Name each dimension once."
+    if o.within and any(several(o.maxspan)):
+        yield f"within replaces maxspan, which is {o.maxspan}. Give one of the two."
+    if o.region and (o.within or not o.lagged):
+        yield "region picks offsets out of the box that maxspan makes. Give maxspan, and no within."
+    for text in o.within:
+        ends = range_ends(text)
+        if len(ends) != len(o.dimensions):
+            yield f"within has {text!r}, but needs a range for each of {listing(o.dimensions)}, with commas between."
+        if o.time and ends[0][0] < 0:
+            yield f"within has {text!r}, but time may not be negative. Start the range at 0 or later."
+        if not any(low or high for low, high in ends):
+            yield f"within has {text!r}, which is the origin alone. That always counts; give a wider range."
 
 
 def _weights(o: "Options") -> Iterator[str]:
@@ -52,11 +71,11 @@ def _thresholds(o: "Options") -> Iterator[str]:
 
 
 def check_together(options: "Options") -> None:
-    for check in (_transactions, _weights, _thresholds):
+    for check in (_transactions, _window, _weights, _thresholds):
         for problem in check(options):
             raise IntertxError(problem)
 
 
 def check_threshold(options: "Options") -> None:
-    if not (options.min_support or options.min_count):
+    if not (options.min_support or options.min_count or options.top_k):
         raise IntertxError("Give min_support, a share such as 0.01, or min_count, a number of transactions.")

@@ -13,7 +13,9 @@ READING, TRANSACTIONS, ITEMSETS, RULES, WEIGHTS = "Reading files", "Transactions
 
 
 def option(group: str, kind: Kind, help: str, default: Any = None) -> Any:
-    return field(default_factory=lambda: default, metadata={"group": group, "kind": kind, "help": help, "default": default})
+    return field(
+        default_factory=lambda: default, metadata={"group": group, "kind": kind, "help": help, "default": default}
+    )
 
 
 # fmt: off
@@ -48,11 +50,18 @@ class Options:
 
     maxspan: int | tuple[int, ...] = option(ITEMSETS, values.MAXSPAN,
         "The largest gap between two items, in steps: one number, or one for each dimension with time first.", 0)
+    within: tuple[str, ...] = option(ITEMSETS, values.RANGES,
+        "Ranges of gaps in place of maxspan's exact ones: with 1..60, an item counts anywhere in the next 60 steps.",
+        ())
+    region: str | None = option(ITEMSETS, text("a Spark SQL condition", "SQL"),
+        "A condition that an itemset's offsets must meet, naming them by their columns.")
     min_support: float | None = option(ITEMSETS,
         number(lambda share: 0 < share <= 1, "above 0 and at most 1, as 0.01 or 1% is; for a count, use min_count"),
         "The least share of all transactions at which an itemset must hold.")
     min_count: int | None = option(ITEMSETS, whole(1), "Or the least number of them.")
     max_length: int | None = option(ITEMSETS, whole(1), "The most items in an itemset.")
+    itemsets: str = option(ITEMSETS, choice("all", "closed", "maximal"),
+        "Which itemsets the table lists. The rules stay the same.", "all")
     algorithm: str = option(ITEMSETS, choice("auto", "e-apriori", "eh-apriori", "ea-apriori", "pwm"),
         "How pairs are counted. All give the same tables.", "auto")
     hash_buckets: int = option(ITEMSETS, whole(1, limits.HASH_BUCKETS), "The size of the pair table.", 2**23)
@@ -68,6 +77,15 @@ class Options:
     edges: str = option(RULES, choice("all", "complete"),
         "Count a rule at all reference points, or only where the whole of it fits in the data.", "all")
     repeats: bool = option(RULES, SWITCH, "Keep rules whose consequent names an item of their antecedent.", True)
+    antecedent: tuple[str, ...] = option(RULES, values.PATTERNS,
+        "Every item of the antecedent must match one of these.", ())
+    consequent: tuple[str, ...] = option(RULES, values.PATTERNS,
+        "Every item of the consequent must match one of these.", ())
+    require: tuple[str, ...] = option(RULES, values.PATTERNS, "Each of these must match an item of the antecedent.", ())
+    min_improvement: float | None = option(RULES, number(lambda gain: 0 <= gain < 1, "at least 0 and below 1"),
+        "Keep a rule only if its confidence beats the base rate, and every simpler rule's, by more than this.")
+    top_k: int | None = option(RULES, whole(1),
+        "Keep the rules with the highest support, this many. It needs no threshold.")
     max_rules: int = option(RULES, whole(1), "Stop when there are more rules than this.", 20_000_000)
 
     period: str | float | None = option(WEIGHTS, values.SPAN, "The length of the periods that weights apply to.")
@@ -118,4 +136,8 @@ class Options:
 
     @property
     def lagged(self) -> bool:
-        return any(values.several(self.maxspan))
+        return bool(self.within) or any(values.several(self.maxspan))
+
+    @property
+    def has_templates(self) -> bool:
+        return bool(self.antecedent or self.consequent or self.require)

@@ -1,4 +1,4 @@
-"""Readers for options' values. Each takes a Python or TOML value, or a flag's text, and raises ValueError for a bad one."""
+"""Readers for options' values, from Python, TOML or a flag's text. Each raises ValueError for a bad one."""
 
 import math
 import re
@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from intertx_spark.clock import Span
+from intertx_spark.limits import OFFSET
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,15 @@ def range_ends(text: str) -> list[tuple[int, int]]:
     return [(ends[0], ends[-1]) for ends in parts]
 
 
+def _ranges(value: Any) -> tuple[str, ...]:
+    given = tuple(str(entry).strip() for entry in several(value))
+    if not all(-OFFSET <= low <= high <= OFFSET for entry in given for low, high in range_ends(entry)):
+        raise ValueError(value)
+    return given
+
+
+RANGES = Kind(_ranges, "ranges from low to high, as 1..60 is, or 1..2,-1..1 in two dimensions", "RANGE", repeats=True)
+PATTERNS = texts("patterns such as rain, wind=*@0 or *@1..3", "PATTERN")
 SWITCH = Kind(_checked(lambda value: value, lambda value: isinstance(value, bool)), "true or false", "")
 COLUMN = text("a column's name", "COLUMN")
 COLUMNS = texts("one or more columns' names", "COLUMN")
@@ -146,5 +156,8 @@ LEAD = Kind(lambda value: "any" if str(value).lower() == "any" else _integer(val
 WEIGHTS = Kind(_weights, "numbers from 0 up: a list, or a table from period start to weight", "X|START=X", repeats=True)
 SETTINGS = mapping(_setting, NAME_FIRST, "names and values, as name=value", "NAME=VALUE")
 CELL_SIZES = mapping(
-    _checked(_span, lambda size: not isinstance(size, str)), VALUE_LAST, "columns and cell sizes, as lat:0.5", "COLUMN:SIZE"
+    _checked(_span, lambda size: not isinstance(size, str)),
+    VALUE_LAST,
+    "columns and cell sizes, as lat:0.5",
+    "COLUMN:SIZE",
 )

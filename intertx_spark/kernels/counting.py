@@ -83,7 +83,11 @@ def compile_program(tree: Tree, wanted: ndarray, codes: int) -> tuple[Program, n
                 row_of[tree.code[node]] = size - code_ptr[count] + 2
                 out_codes[size] = tree.code[node]
                 size += 1
-            depth[step], row[step], nodes[step] = tree.depth[node], 1 if node == anchor else row_of[tree.code[node]], node
+            depth[step], row[step], nodes[step] = (
+                tree.depth[node],
+                1 if node == anchor else row_of[tree.code[node]],
+                node,
+            )
             step += 1
             for child in range(tree.first_child[node] + tree.children[node] - 1, tree.first_child[node] - 1, -1):
                 if needed[child]:
@@ -122,7 +126,13 @@ def _run_step(program: Program, step: int, words: int, pool: ndarray, counts: nd
 
 @kernel
 def count_steps(
-    windows: Windows, weight: ndarray, program: Program, scratch: Scratch, bits: BitWeights, freq: ndarray, mass: ndarray
+    windows: Windows,
+    weight: ndarray,
+    program: Program,
+    scratch: Scratch,
+    bits: BitWeights,
+    freq: ndarray,
+    mass: ndarray,
 ) -> None:
     """Add each step's occurrences to `freq`, and their weight to `mass` unless that is empty."""
     pool, counts = scratch.pool, scratch.count

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy import ndarray
 
 from intertx_spark.kernels.bits import BitWeights, intersect, load_weights, weigh
@@ -95,14 +94,18 @@ def descend(
     windows: Windows, weight: ndarray, tree: Tree, grammar: Grammar, pairs: ndarray, goal: Goal, scratch: Scratch,
     bits: BitWeights, stack: Descent, found: Found, pair_counts: ndarray, tried: ndarray,
 ) -> tuple[int, int]:  # fmt: skip
-    """Count each of `pairs` (ascending nodes) and search below it. Returns how many were finished, and why it stopped."""
+    """Count each of `pairs` (ascending nodes) and search below it. Returns how many are done, and why it stopped."""
     pool, anchor_node = scratch.pool, -1
     words = rows = first_pair = 0
     needs_key = False
     for index in range(len(pairs)):
         if tree.parent[pairs[index]] != anchor_node:
             anchor_node = tree.parent[pairs[index]]
-            anchor, first_pair, rows = tree.code[anchor_node], tree.first_child[anchor_node], tree.children[anchor_node] + 2
+            anchor, first_pair, rows = (
+                tree.code[anchor_node],
+                tree.first_child[anchor_node],
+                tree.children[anchor_node] + 2,
+            )
             first, last = windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]
             if rows * ((last - first + 63) >> 6) > len(pool):
                 return index, POOL_FULL
@@ -118,7 +121,10 @@ def descend(
             stack.consequents[0] = has_role(grammar, anchor, CONSEQUENT_ONLY)
         row = pairs[index] - first_pair + 2
         freq = intersect(pool, row, row, row, words)
-        pair_counts[0, index], pair_counts[1, index] = freq, weigh(pool, row, words, freq, bits) if goal.heaviest else freq
+        pair_counts[0, index], pair_counts[1, index] = (
+            freq,
+            weigh(pool, row, words, freq, bits) if goal.heaviest else freq,
+        )
         if goal.max_length > 2:
             for size in range(STACK):
                 stack.tried[size] = 0

@@ -46,7 +46,11 @@ def list_pairs(windows: Windows, weight: ndarray, period: ndarray, anchors: ndar
         for visit in range(windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]):
             visits += 1
             most += windows.ptr[windows.visit_window[visit] + 1] - windows.visit_start[visit]
-    out_anchor, out_period, out_size = np.empty(visits, np.int32), np.empty(visits, np.int32), np.empty(visits, np.int32)
+    out_anchor, out_period, out_size = (
+        np.empty(visits, np.int32),
+        np.empty(visits, np.int32),
+        np.empty(visits, np.int32),
+    )
     out_codes, out_mass = np.empty(most + 1, np.int32), np.empty(most, np.float64)
     row, seen_in = np.zeros(codes, np.float64), np.zeros(codes, np.int32)
     groups = size = 0

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from intertx_spark.kernels.bits import popcount
 from intertx_spark.kernels.jit import helper, kernel
 from intertx_spark.kernels.tree import ABSENT, Grammar, Tree, find, reanchor
 
@@ -111,7 +112,9 @@ def _bounds(codes: ndarray, mask: int, items: int, slots: Slots, axis: int) -> t
 
 
 @helper
-def _spell(codes: ndarray, sides: Sides, index: int, grammar: Grammar, slots: Slots, out: ndarray, room: ndarray) -> int:
+def _spell(
+    codes: ndarray, sides: Sides, index: int, grammar: Grammar, slots: Slots, out: ndarray, room: ndarray
+) -> int:
     """Write a side as an itemset of its own, and the room that its anchor needs beyond what the itemset implies.
 
     An empty side stands for the reference point itself. Returns the side's size.
@@ -160,3 +163,22 @@ def spell_sides(codes: ndarray, sides: Sides, width: int, grammar: Grammar, slot
     for index in range(len(out)):
         _spell(codes[sides.row[index]], sides, index, grammar, slots, out[index], room[index])
     return out, room
+
+
+@kernel
+def submasks(rows: ndarray, masks: ndarray, drop_one: bool) -> tuple[ndarray, ndarray]:
+    """Each row's mask less one bit, or else less two or more, in every way that leaves a bit."""
+    most = 0
+    for row in rows:
+        most += popcount(masks[row]) if drop_one else 1 << popcount(masks[row])
+    out_row, out_mask = np.empty(most, np.int32), np.empty(most, np.int64)
+    count = 0
+    for row in rows:
+        mask = rest = masks[row]
+        while rest:
+            part = mask ^ (rest & -rest) if drop_one else rest
+            if part and (drop_one or popcount(mask ^ part) > 1):
+                out_row[count], out_mask[count] = row, part
+                count += 1
+            rest = (rest - 1) & (rest if drop_one else mask)
+    return out_row[:count], out_mask[:count]

@@ -69,7 +69,7 @@ def compatible(grammar: Grammar, a: int, b: int) -> bool:
 
 @helper
 def may_join(grammar: Grammar, own: int, sibling: int, needs_key: bool, consequents: int) -> bool:
-    """Whether the itemset that ends in `own`, with that many consequent-only items, may gain its sibling's last item."""
+    """Whether the itemset that ends in `own`, with that many consequent-only items, may gain its sibling's item."""
     if needs_key:
         if not has_role(grammar, own, KEY) or (sibling <= own and has_role(grammar, sibling, KEY)):
             return False
@@ -89,7 +89,7 @@ def _child(tree: Tree, node: int, code: int) -> int:
 
 @helper
 def find(tree: Tree, grammar: Grammar, codes: ndarray, size: int) -> int:
-    """The node of the itemset with these ascending codes; ABSENT; or UNKNOWN, if the search left it out for its lack of a key."""
+    """The node with these ascending codes; ABSENT; or UNKNOWN, if the search left it out for lack of a key item."""
     second = 1
     if size > 2 and len(grammar.role) and not has_role(grammar, codes[0], KEY):
         while not has_role(grammar, codes[second], KEY):

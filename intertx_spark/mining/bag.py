@@ -41,7 +41,11 @@ class Bag(Protocol[T]):
     def collect(self, function: Callable[[T], U]) -> list[U]: ...
 
     def reduce(
-        self, task: Callable[[T], Keyed], combine: Callable[[Any, Any], Any], finish: Callable[[Any, Any], U], small: bool
+        self,
+        task: Callable[[T], Keyed],
+        combine: Callable[[Any, Any], Any],
+        finish: Callable[[Any, Any], U],
+        small: bool,
     ) -> dict[Any, U]:
         """Combine the tasks' values by key, then finish each. `small` values may be combined on the driver."""
 
@@ -65,6 +69,12 @@ def by_key(pairs: Keyed) -> dict[Hashable, list]:
     for key, value in pairs:
         grouped.setdefault(key, []).append(value)
     return grouped
+
+
+def merged(
+    group: tuple[Any, list], combine: Callable[[Any, Any], Any], finish: Callable[[Any, Any], U]
+) -> tuple[Any, U]:
+    return group[0], finish(group[0], reduce(combine, group[1]))
 
 
 @dataclass
@@ -91,7 +101,11 @@ class MemoryBag(Generic[T]):
         return MemoryBag(self._grouped(route), self.threads).map(lambda group: build(*group))
 
     def reduce(
-        self, task: Callable[[T], Keyed], combine: Callable[[Any, Any], Any], finish: Callable[[Any, Any], U], small: bool
+        self,
+        task: Callable[[T], Keyed],
+        combine: Callable[[Any, Any], Any],
+        finish: Callable[[Any, Any], U],
+        small: bool,
     ) -> dict[Any, U]:
         groups = self._grouped(task)
-        return dict(self.threads.spread(lambda group: (group[0], finish(group[0], reduce(combine, group[1]))), groups))
+        return dict(self.threads.spread(lambda group: merged(group, combine, finish), groups))

@@ -1,6 +1,7 @@
 """From fragments to blocks: merged, sorted transactions with a halo, so that each occurrence lies in one block."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -76,6 +77,10 @@ def _build(
     return block
 
 
+def _alone(build: Callable[[int, list[Cells]], Block], cells: Cells) -> Block:
+    return build(0, [cells])
+
+
 def _step_ranks(block: Block) -> ndarray:
     """For each cell, how many of its series' steps in this block come before its own."""
     starts = block.series_starts()
@@ -102,7 +107,7 @@ def _close_holes(earlier: dict[tuple[Series, int], int], block: Block) -> Cells:
 
 
 def _without_holes(blocks: Bag[Block]) -> Bag[Cells]:
-    """Number each series' steps 0, 1, 2 ... A long series lies in many blocks, and the count is carried between them."""
+    """Number each series' steps 0, 1, 2 ... The count is carried between the blocks of a long series."""
     earlier: dict[tuple[Series, int], int] = {}
     total: dict[Series, int] = {}
     for name, start, steps in sorted(part for parts in blocks.collect(_shared_steps) for part in parts):
@@ -126,7 +131,7 @@ def arrange(
     build = partial(_build, vocabulary=vocabulary, largest=how.max_basket_size)
     if how.rows_are_transactions:
         layout = Layout.plan(sample, 1, how.halo)
-        return cells.map(lambda whole: build(0, [whole], layout=layout)).kept(), layout, sample
+        return cells.map(partial(_alone, partial(build, layout=layout))).kept(), layout, sample
     if how.skip_holes or how.baskets_by_time:
         layout = Layout.plan(sample, how.blocks, np.zeros_like(how.halo), whole_steps=True)
         merged = cells.shuffle(layout.route, partial(build, layout=layout, final=False), layout.homes).kept()

@@ -57,19 +57,22 @@ class _Search:
         by_row, by_level = rows * STACK, np.zeros((4, STACK), np.int64)
         stack = Descent(np.empty(by_row, np.int32), np.empty(by_row, np.int32), *by_level, np.zeros(2, np.int64))
         bits = bit_weights(len(self.weight) * weighted)
+        goal = self.goal._replace(most_work=share.most_work)
         counts, tried = [], np.zeros(STACK, np.int64)
         pairs, words, reason = share.pairs, 4 * self.words, POOL_FULL
         while reason == POOL_FULL:
             counted = np.empty((2, len(pairs)), np.int64)
             done, reason = descend(
-                self.windows, self.weight, self.tree, self.grammar, pairs, self.goal._replace(most_work=share.most_work),
+                self.windows, self.weight, self.tree, self.grammar, pairs, goal,
                 scratch_for(rows, self.codes, words), bits, stack, found, counted, tried,
             )  # fmt: skip
             counts.append(counted[:, :done])
             pairs, words = pairs[done:], 2 * words
         written = Found(*(values[: stack.totals[0]].copy() for values in found))
         finished = share.pairs[: len(share.pairs) - len(pairs)]
-        return _Outcome(finished, pairs[: len(pairs) * (reason != DONE)], np.hstack(counts), written, tried, reason == TOO_DEEP)
+        return _Outcome(
+            finished, pairs[: len(pairs) * (reason != DONE)], np.hstack(counts), written, tried, reason == TOO_DEEP
+        )
 
 
 def _words(found: Itemsets) -> int:

@@ -123,7 +123,9 @@ def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragme
     cells = Cells(keys, ptr, codes, step, values.get("weight")).join_runs()
     counts = pa.table({"item": items, "count": np.bincount(codes, minlength=len(items))})
     steps = keys[TIME] if step is None else step
-    return Fragment(cells, items), Census(len(table), faulty, counts, Sample.of(cells), int(steps.min()), int(steps.max()))
+    return Fragment(cells, items), Census(
+        len(table), faulty, counts, Sample.of(cells), int(steps.min()), int(steps.max())
+    )
 
 
 def pack(batches: Iterable[pa.RecordBatch], partition: int) -> Iterator[tuple[Fragment, Census]]:

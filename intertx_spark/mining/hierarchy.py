@@ -58,7 +58,9 @@ class Hierarchy:
             for name, top in zip(self.under, tops, strict=True):
                 if top is None or self.is_leaf[top]:
                     parents = self.nodes.filter(~self.is_leaf).to_pylist()
-                    raise IntertxError(f"under has {name!r}, which is no parent in the hierarchy.{suggestion(name, parents)}")
+                    raise IntertxError(
+                        f"under has {name!r}, which is no parent in the hierarchy.{suggestion(name, parents)}"
+                    )
             kept &= np.isin(np.arange(len(nodes)), self.ancestry[np.isin(self.ancestry[:, 1], tops), 0])
         return kept
 

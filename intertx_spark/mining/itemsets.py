@@ -64,7 +64,10 @@ class Itemsets:
     @staticmethod
     def none(data: Data) -> "Itemsets":
         freq = np.array([data.points], data.dtype)
-        return Itemsets(make_tree(np.zeros(1), np.full(1, -1)), Counts(freq, np.array([data.mass], data.dtype) if data.weighted else freq))
+        return Itemsets(
+            make_tree(np.zeros(1), np.full(1, -1)),
+            Counts(freq, np.array([data.mass], data.dtype) if data.weighted else freq),
+        )
 
     def __len__(self) -> int:
         return len(self.tree.parent) - 1

@@ -9,7 +9,6 @@ pwm          counts each period's pairs in pass 1 and filters them progressively
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,7 +138,7 @@ def _scan(data: Data, problem: Problem, keep: ndarray, listing: bool, by_period:
     data.scans += 1
     due = problem.due if by_period else np.array([0.0, problem.threshold])
     shares = min(max(math.ceil(problem.pair_estimate / _PAIRS_IN_A_SHARE), data.workers.count), _MOST_SHARES)
-    most = problem.strongest if problem.strongest and not by_period else limits.CANDIDATE_PAIRS
+    most = problem.strongest + 1 if problem.strongest and not by_period else limits.CANDIDATE_PAIRS
     # The driver holds a few shares at a time; executors spill theirs to disk.
     at_once = 2 * data.workers.count if data.blocks.in_memory and listing else shares
     results: dict = {}
@@ -163,7 +162,9 @@ def first_pass(data: Data, problem: Problem) -> FirstPass:
     algorithm, setting = _choose(data, problem), data.setting
     wanted = algorithm if problem.max_length > 1 else None
     table = np.float64 if data.weighted else np.int32 if data.points < 2**31 else np.int64
-    buckets = Buckets.sized(problem.hash_buckets, setting.items, len(setting.window)) if wanted == "eh-apriori" else None
+    buckets = (
+        Buckets.sized(problem.hash_buckets, setting.items, len(setting.window)) if wanted == "eh-apriori" else None
+    )
     results = _scan(
         data, problem, problem.keep, listing=wanted == "pwm", by_period=wanted == "pwm", singles=True,
         table=table if wanted == "ea-apriori" else None, hash_into=buckets,

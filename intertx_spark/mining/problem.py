@@ -16,14 +16,15 @@ Progress = Callable[[str], None]
 class Problem:
     grammar: Grammar
     keep: ndarray  # by code: whether the extended item may take part at all
-    threshold: int  # the least mass of a frequent itemset
+    floor: int  # the least mass of a frequent itemset
+    threshold: int  # the same, until top_k raises it
     max_length: int
     max_itemsets: int
     algorithm: str
     hash_buckets: int
     due: ndarray  # by period, and one more: the threshold's share of the mass before it
     pair_estimate: float  # how many pairs the windows hold, repeats included
-    strongest: int | None = None  # raise the threshold so that about this many itemsets are left
+    strongest: int | None = None  # raise the threshold so that at most this many itemsets are left
 
 
 @dataclass

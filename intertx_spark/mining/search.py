@@ -18,10 +18,10 @@ FOLDED_CANDIDATES = 300_000
 
 
 def _raised(found: Itemsets, problem: Problem) -> Itemsets:
-    """For top_k: lift the threshold to the mass of the weakest itemset that is still wanted."""
+    """For top_k: lift the threshold until few enough itemsets are left. Ties go together, as they may be countless."""
     if problem.strongest and len(found) > problem.strongest:
-        weakest = np.partition(found.counts.mass[1:], -problem.strongest)[-problem.strongest]
-        problem.threshold = max(problem.threshold, int(weakest))
+        unwanted = np.partition(found.counts.mass[1:], -problem.strongest - 1)[-problem.strongest - 1]
+        problem.threshold = max(problem.threshold, int(unwanted) + 1)
     return found.from_mass(problem.threshold)
 
 

@@ -58,7 +58,9 @@ def _count_requests(scene: Scene, requests: _Requests) -> ndarray:
     totals = np.zeros((3, len(frames.room)), np.int64)
     for chunk in scene.chunks(keep, origins):
         kind = kinds.of_window[chunk.origin]
-        count_frames(chunk.indexed(setting.items, kind), kinds._replace(of_window=kind), program, frames, scratch, totals)
+        count_frames(
+            chunk.indexed(setting.items, kind), kinds._replace(of_window=kind), program, frames, scratch, totals
+        )
     freq, high, low = totals.astype(setting.dtype)
     return np.stack([freq, (high << LOW_BITS) + low])
 
@@ -107,7 +109,9 @@ class Known:
     def spell(self, codes: ndarray, sides: Sides) -> tuple[ndarray, ndarray]:
         return spell_sides(codes, sides, int(bit_count(sides.counted).max(initial=1)), self.grammar, self.slots)
 
-    def count(self, data: Data, codes: ndarray, asked: list[Sides], located: list[ndarray] | None = None) -> list[Counts]:
+    def count(
+        self, data: Data, codes: ndarray, asked: list[Sides], located: list[ndarray] | None = None
+    ) -> list[Counts]:
         """The counts of each list of sides, with at most one scan for all."""
         located = located or [self.locate(codes, sides) for sides in asked]
         answers = [self.itemsets.counts.take(np.maximum(nodes, 0)) for nodes in located]

@@ -50,8 +50,8 @@ class Survey:
 def _weekdays(clock: Clock | None, steps: ndarray) -> ndarray:
     if clock is None or clock.step.unit not in ("second", "day") or clock.step.longest > DAY:
         return np.zeros(7, np.int64)
-    first_day = round(clock.midnight / DAY) if clock.step.unit == "second" else 0
-    return np.bincount((steps * int(clock.step.longest) // DAY + first_day + 3) % 7, minlength=7)
+    first_day = clock.wall(clock.start(0) + DAY // 2).weekday()
+    return np.bincount((steps * int(clock.step.longest) // DAY + first_day) % 7, minlength=7)
 
 
 def _by_period(scene: Scene, values: ndarray) -> ndarray:

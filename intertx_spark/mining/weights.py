@@ -31,11 +31,6 @@ class Weighting:
         divisor = int(np.gcd.reduce(weighting.integers(np.arange(len(of_period)), None)))
         return Weighting(of_period, weighting.decade, divisor)
 
-    @property
-    def heaviest(self) -> int:
-        """No integer weight is above this."""
-        return 10 ** (_DECIMALS + 1) // self.divisor
-
     def integers(self, period: ndarray, own: ndarray | None) -> ndarray:
         weight = self.of_period[period] if own is None else self.of_period[period] * own
         return np.rint(weight / self.decade * 10**_DECIMALS).astype(np.int64) // self.divisor

@@ -18,6 +18,8 @@ from intertx_spark.kernels.sides import Slots
 from intertx_spark.kernels.tree import Grammar
 from intertx_spark.kernels.windows import Lanes
 from intertx_spark.mining.arrays import offsets
+from intertx_spark.options import Options
+from intertx_spark.values import range_ends
 
 _LARGEST_TABLE = 50_000_000
 
@@ -32,6 +34,12 @@ def grid(low: Sequence[int] | ndarray, high: Sequence[int] | ndarray) -> ndarray
 class Window:
     slots: Slots
     region: ndarray | None = None  # by offset in the box: whether an item may stand there
+
+    @staticmethod
+    def of(options: Options) -> "Window":
+        if not options.within:
+            return Window.box(options.spans)
+        return Window.ranges([[(0, 0)] * (not options.time) + range_ends(text) for text in options.within])
 
     @staticmethod
     def box(span: Sequence[int]) -> "Window":

@@ -1,0 +1,81 @@
+"""The miner's bag and workers, on RDDs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from pyspark import RDD, SparkContext
+
+from intertx_spark.cluster.holdings import Holdings, Parcel
+from intertx_spark.mining.bag import Keyed, by_key, merged
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def _each(function: Parcel, things: Iterable) -> Iterator:
+    return map(function.open(), things)
+
+
+def _all_of_each(function: Parcel, things: Iterable) -> Iterator:
+    return (piece for pieces in _each(function, things) for piece in pieces)
+
+
+def _built(build: Parcel, pieces: Keyed) -> Iterator:
+    function, groups = build.open(), by_key(pieces)
+    return (function(number, groups.pop(number)) for number in sorted(groups))
+
+
+def _finished(finish: Parcel, pairs: Keyed) -> Iterator:
+    function = finish.open()
+    return ((key, function(key, value)) for key, value in pairs)
+
+
+@dataclass
+class SparkBag(Generic[T]):
+    rdd: RDD
+    holdings: Holdings
+    in_memory: bool = False
+
+    def map(self, function: Callable[[T], U]) -> "SparkBag[U]":
+        return SparkBag(self.rdd.mapPartitions(partial(_each, self.holdings.send(function))), self.holdings)
+
+    def kept(self) -> "SparkBag[T]":
+        return SparkBag(self.holdings.keep(self.rdd), self.holdings)
+
+    def shuffle(
+        self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]
+    ) -> "SparkBag[U]":
+        pieces = self.rdd.mapPartitions(partial(_all_of_each, self.holdings.send(route)))
+        arrived = pieces.partitionBy(max(homes) + 1, lambda number: homes[number])
+        return SparkBag(arrived.mapPartitions(partial(_built, self.holdings.send(build))), self.holdings)
+
+    def collect(self, function: Callable[[T], U]) -> list[U]:
+        with Holdings(self.rdd.context) as holdings:
+            return self.rdd.mapPartitions(partial(_each, holdings.send(function))).collect()
+
+    def reduce(
+        self,
+        task: Callable[[T], Keyed],
+        combine: Callable[[Any, Any], Any],
+        finish: Callable[[Any, Any], U],
+        small: bool,
+    ) -> dict[Any, U]:
+        with Holdings(self.rdd.context) as holdings:
+            pairs = self.rdd.mapPartitions(partial(_all_of_each, holdings.send(task)))
+            if small:
+                return dict(merged(group, combine, finish) for group in by_key(pairs.collect()).items())
+            summed = pairs.reduceByKey(combine, self.rdd.getNumPartitions())
+            return dict(summed.mapPartitions(partial(_finished, holdings.send(finish))).collect())
+
+
+@dataclass(frozen=True)
+class Executors:
+    context: SparkContext
+    count: int
+    remote: bool = True
+
+    def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]:
+        with Holdings(self.context) as holdings:
+            return SparkBag[Any](self.context.parallelize(parts, len(parts)), holdings).collect(function)

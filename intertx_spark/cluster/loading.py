@@ -1,0 +1,40 @@
+"""Reads the input once, and decides where it is mined: small data on the driver, all else on the executors."""
+
+import pickle
+
+from pyspark.sql import DataFrame
+
+from intertx_spark.clock import Clock
+from intertx_spark.cluster.bag import Executors, SparkBag
+from intertx_spark.cluster.holdings import Holdings, is_one_machine
+from intertx_spark.cluster.packing import one_census, packed, unpacked
+from intertx_spark.mining.bag import MemoryBag, Threads, Workers
+from intertx_spark.mining.fragments import Census
+from intertx_spark.mining.staging import Loaded
+
+DRIVER_SIZE = 4_000_000  # cells and items together
+_DRIVER_WINDOWS = 4 * DRIVER_SIZE  # the same times the window's slots, when executors have cores that the driver lacks
+_CENSUSES_ON_DRIVER = 16
+
+
+def load(rows: DataFrame, clock: Clock | None, slots: int, holdings: Holdings) -> Loaded | None:
+    """The rows as fragments, or None if there are none."""
+    context = holdings.context
+    cores, one_machine = context.defaultParallelism, is_one_machine(context)
+    # Even an empty Python task costs tens of milliseconds, and one machine gains nothing from more than it has cores.
+    stored = holdings.keep(packed(rows.coalesce(cores) if one_machine else rows))
+    sizes = [row[0] for row in stored.select("size").collect()]
+    if not sizes:
+        return None
+    cores = context.defaultParallelism
+    workers: Workers = Threads(cores) if one_machine else Executors(context, cores)
+    if sum(sizes) <= DRIVER_SIZE and (one_machine or sum(sizes) * slots <= _DRIVER_WINDOWS):
+        parts = [[pickle.loads(part) for part in row] for row in stored.select("census", "fragment").collect()]
+        fragments = MemoryBag([fragment for _, fragment in parts], Threads(cores if one_machine else 1))
+        return Loaded(fragments, len(sizes), Census.merge([census for census, _ in parts]), workers, clock)
+    censuses = stored.select("census")
+    if len(sizes) <= _CENSUSES_ON_DRIVER:
+        census = Census.merge([pickle.loads(row[0]) for row in censuses.collect()])
+    else:
+        census = censuses.rdd.map(unpacked).treeReduce(one_census, depth=3)
+    return Loaded(SparkBag(stored.select("fragment").rdd.map(unpacked), holdings), len(sizes), census, workers, clock)

@@ -1,0 +1,93 @@
+"""What a user should be told about the data and the result, in sentences."""
+
+import calendar
+from collections.abc import Iterator
+
+import numpy as np
+
+from intertx_spark.clock import DAY, Clock
+from intertx_spark.errors import counted
+from intertx_spark.mining.problem import Journal
+from intertx_spark.mining.staging import Staged
+from intertx_spark.options import Options
+
+_MANY_EMPTY, _VERY_SPARSE = 0.25, 0.95
+
+
+def _emptiness(staged: Staged, options: Options, clock: Clock | None) -> Iterator[str]:
+    survey, points = staged.survey, staged.data.points
+    empty = 1 - survey.occupied / points
+    can_skip = options.time and not options.basket and options.holes == "empty" and survey.sizes.sum() < points
+    if empty >= _MANY_EMPTY and survey.occupied:
+        factor = points / survey.occupied
+        yield (
+            f"{min(empty, 0.999):.1%} of the transactions are empty. They count, which divides every support by "
+            f"{factor:,.1f} and multiplies lift by up to as much."
+            + (" If those steps should not exist, use holes=skip, or a longer step." if can_skip else "")
+        )
+    if can_skip and clock and survey.weekdays.any() and not survey.weekdays.all():
+        weeks = (survey.last_step - survey.first_step) * clock.step.longest / (7 * DAY)
+        if weeks >= 4 and survey.occupied >= 20:
+            days = " and ".join(f"{calendar.day_name[day]}s" for day in np.flatnonzero(survey.weekdays == 0))
+            yield (
+                f"{days} are always empty. That lowers support, raises lift, and counts them in every gap. "
+                "holes=skip takes them off the time axis."
+            )
+    if empty >= _VERY_SPARSE and options.time and staged.data.setting.window.reach[0] and not options.within:
+        yield (
+            "In data this sparse, events seldom recur at one exact gap. To ask whether B follows A at any time in a "
+            f"range, use within (such as 1..{max(options.spans[0], 10)}) in place of maxspan."
+        )
+
+
+def _large_baskets(staged: Staged, options: Options) -> Iterator[str]:
+    survey = staged.survey
+    if options.max_basket_size:
+        baskets_left_out = counted(survey.left_out, "basket")
+        yield f"max_basket_size left out {baskets_left_out} of over {options.max_basket_size:,} items."
+    elif options.basket or not options.dimensions:
+        size = np.arange(len(survey.sizes))
+        baskets, pairs = (np.cumsum(part[::-1])[::-1] for part in (survey.sizes, survey.sizes * size * (size - 1) / 2))
+        few = np.flatnonzero(baskets <= baskets[0] / 100)
+        if len(few) and pairs[few[0]] > pairs[0] / 2:
+            yield (
+                f"{counted(int(baskets[few[0]]), 'basket')} of over {few[0] - 1:,} items make "
+                f"{pairs[few[0]] / pairs[0]:.0%} of all pairs, so they may decide the rules. "
+                f"max_basket_size={few[0] - 1} leaves them out."
+            )
+
+
+def _partial_period(staged: Staged, options: Options) -> Iterator[str]:
+    if not (periods := staged.periods):
+        return
+    clock = periods.clock
+    start, end = (clock.start(periods.last + later, periods.span) for later in (0, 1))
+    covered = max(clock.start(staged.survey.last_step + 1) - start, 0)
+    # Data that reaches into a long period's last day covers it: shops close before midnight.
+    unit, name = (DAY, "days") if periods.span.unit in ("day", "week", "month") else (clock.step.size, "steps")
+    have, whole = -(-covered // unit), round((end - start) / unit)
+    if have < whole:
+        advice = "" if options.as_of else f" as_of={clock.show(start)} leaves it out."
+        weight = ", yet it gets a whole period's weight" if options.weighted else ""
+        share = f"{have:,} of {whole:,} {name}"
+        yield f"The last period, from {clock.show(start)}, is only partly covered: {share}{weight}.{advice}"
+
+
+def about_data(staged: Staged, options: Options, clock: Clock | None) -> list[str]:
+    if not staged.data.points:
+        return list(_large_baskets(staged, options)) if options.max_basket_size else []
+    return [*_emptiness(staged, options, clock), *_large_baskets(staged, options), *_partial_period(staged, options)]
+
+
+def about_nothing(journal: Journal, mass: int, best_confidence: float, what: str) -> str:
+    """Why there are no itemsets, or no rules."""
+    seen = [
+        f"{best / mass:.4g} for {name}"
+        for name, best in (("an item", journal.best_mass.get(1)), ("a pair", journal.best_mass.get(2)))
+        if best
+    ]
+    support = f"The best support seen was {' and '.join(seen)}" if seen else "No item was seen"
+    confidence = f"the best confidence was {best_confidence:.4g}"
+    if best_confidence < 0:
+        confidence = "no frequent itemset splits into a rule of the form asked for, so there is no best confidence"
+    return f"No {what} were found. {support}; {confidence}."

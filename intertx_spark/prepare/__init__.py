@@ -1,0 +1,1 @@
+"""From files and tables to rows of series, position and items, in Spark SQL."""

@@ -1,0 +1,69 @@
+"""Writing Spark SQL safely, and wording its errors."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import SparkSession
+
+from intertx_spark.errors import IntertxError
+from intertx_spark.files import redact
+
+_ZONE = "spark.sql.session.timeZone"
+# The faults of an expression or a file, as opposed to those of the cluster.
+_DATA_FAULT = re.compile(
+    r"\[(CAST_|CANNOT_PARSE|DIVIDE_BY|REMAINDER_BY|ARITHMETIC_|NUMERIC_VALUE|INVALID_ARRAY|INVALID_FORMAT|DATETIME_|"
+    r"USER_RAISED|INCONSISTENT_BEHAVIOR|FAILED_READ_FILE|CANNOT_READ_FILE|MALFORMED_RECORD).*"
+)
+
+
+def quoted(column: str) -> str:
+    return "`" + column.replace("`", "``") + "`"
+
+
+def literal(text: str) -> str:
+    """Text as SQL, whatever the session's rules for escapes."""
+    return f"'{text}'" if re.fullmatch(r"[\w .=:,+<>/-]*", text) else f"string(X'{text.encode().hex()}')"
+
+
+def floor_div(value: str, by: object) -> str:
+    return value if by == 1 else f"(({value}) div {by} - if(({value}) % {by} < 0, 1, 0))"
+
+
+@contextmanager
+def in_zone(spark: SparkSession, zone: str) -> Iterator[None]:
+    """Spark fixes an expression's zone when it analyses it, so plans made here keep theirs afterwards."""
+    callers = spark.conf.get(_ZONE, None)
+    spark.conf.set(_ZONE, zone)
+    try:
+        yield
+    finally:
+        spark.conf.unset(_ZONE) if callers is None else spark.conf.set(_ZONE, callers)
+
+
+def _first_sentences(message: str) -> str:
+    line = re.sub(r"^\[[\w.]+\] | ?SQLSTATE: \w+.*|; line \d+ pos \d+;?", "", message.strip().splitlines()[0])
+    return redact(re.sub(r" If necessary set .*", "", line))
+
+
+@contextmanager
+def users_sql(option: str, text: str) -> Iterator[None]:
+    try:
+        yield
+    except AnalysisException as error:
+        raise IntertxError(f"{option} has {text!r}, which Spark cannot use: {_first_sentences(str(error))}") from None
+
+
+@contextmanager
+def reading_rows() -> Iterator[None]:
+    """Turns a job's failure on the user's data or SQL into one message."""
+    try:
+        yield
+    except (PySparkException, Py4JJavaError) as error:
+        if not (fault := _DATA_FAULT.search(str(error))):
+            raise
+        in_file = "FILE" in fault[1] or "RECORD" in fault[1]
+        subject = "The input cannot be read" if in_file else "where, derive or the input's own SQL fails on a row"
+        raise IntertxError(f"{subject}: {_first_sentences(fault[0])}") from None

@@ -1,0 +1,92 @@
+"""Keeping a range of time, with filters plain enough to reach the file scan."""
+
+import math
+import re
+from dataclasses import replace
+from fractions import Fraction
+from urllib.parse import unquote
+
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from intertx_spark.clock import DAY, Clock, Span
+from intertx_spark.errors import IntertxError
+from intertx_spark.mining.weights import last_ended
+from intertx_spark.options import Options
+from intertx_spark.prepare.positions import extreme_time
+from intertx_spark.prepare.sql import literal, quoted
+
+_MICROSECOND = Fraction(1, 1_000_000)
+
+
+def _bound(instant: Fraction, kind: T.DataType, clock: Clock) -> str:
+    """The first value of the column's own type that is not before the instant."""
+    if isinstance(kind, T.DateType):
+        return f"date_from_unix_date({math.ceil(instant / DAY)})"
+    if isinstance(kind, T.TimestampType):
+        return f"timestamp_micros({math.ceil(instant / _MICROSECOND)}L)"
+    if isinstance(kind, T.TimestampNTZType):
+        return f"TIMESTAMP_NTZ '{clock.wall(instant)}'"
+    if isinstance(kind, T.IntegralType):
+        return f"{math.ceil(instant)}L"
+    return f"{float(instant)!r}" + (
+        "BD" if isinstance(kind, T.DecimalType) else "F" if isinstance(kind, T.FloatType) else "D"
+    )
+
+
+def between(frame: DataFrame, column: str, clock: Clock, start: Fraction | None, end: Fraction | None) -> str:
+    """A condition for `start <= time < end`. Rows with no time pass, so that they are reported and not dropped."""
+    kind, time = frame.schema[column].dataType, quoted(column)
+    tests = [f"{time} {sign} {_bound(at, kind, clock)}" for sign, at in ((">=", start), ("<", end)) if at is not None]
+    floating = isinstance(kind, T.FloatType | T.DoubleType)
+    return f"({' and '.join(tests)}) or {time} is null" + (
+        f" or {time} >= {kind.simpleString()}('inf')" if floating else ""
+    )
+
+
+def _partitions_between(frame: DataFrame, column: str, clock: Clock, start: Fraction | None, end: Fraction) -> str:
+    if clock.numeric:
+        raise IntertxError(
+            f"partition_column {column!r} needs a time column of dates or timestamps. Use where instead."
+        )
+    # A lake's dates may be UTC's or the zone's, so keep both.
+    clocks, name = (clock, replace(clock, zone="UTC")), quoted(column)
+    last = max(either.wall(end - _MICROSECOND).date() for either in clocks)
+    first = min(either.wall(start).date() for either in clocks) if start is not None else last.min
+    if isinstance(frame.schema[column].dataType, T.DateType):
+        return f"{name} between DATE '{first}' and DATE '{last}' or {name} is null"
+    digits = f"left(replace(string({name}), '-', ''), 8)"
+    low, high = (f"left('{day.isoformat().replace('-', '')}', length({digits}))" for day in (first, last))
+    dated = f"string({name}) rlike '^(19|20)[0-9]{{2}}(-?(0[1-9]|1[0-2])(-?[0-3][0-9]([ T-]?[0-9]{{2}}.*)?)?)?$'"
+    return f"{digits} between {low} and {high} or not {dated} or {name} is null"
+
+
+def _latest(frame: DataFrame, time: str, clock: Clock, partition: str | None) -> Fraction | None:
+    """The last time in the data, looked for in the last partition if there is one."""
+    if partition:
+        folders = (re.search(f"/{re.escape(partition)}=([0-9][^/]*)/", unquote(path)) for path in frame.inputFiles())
+        if last := max((folder[1] for folder in folders if folder), default=None):
+            in_last = frame.where(f"string({quoted(partition)}) = {literal(last)}")
+            if (latest := extreme_time(in_last, time, clock, "max")) is not None:
+                return latest
+    return extreme_time(frame, time, clock, "max")
+
+
+def period_filters(frame: DataFrame, time: str, clock: Clock, options: Options) -> tuple[list[str], list[str]]:
+    """The conditions for `as_of` and `lookback`: on the time column, and on the partition column."""
+    span = Span.parse(options.period)
+    if options.as_of is not None:
+        last = last_ended(clock, options)
+    elif (latest := _latest(frame, time, clock, options.partition_column)) is None:
+        return [], []
+    else:
+        last = clock.position(clock.start(clock.position(latest)), span)
+    start, end = None, clock.start(last + 1, span)
+    if options.as_of is None:
+        end = clock.start(clock.first_step_from(end))
+    if options.lookback:
+        start = clock.start(clock.first_step_from(clock.start(last + 1 - options.lookback, span)))
+    on_partitions = (
+        [_partitions_between(frame, options.partition_column, clock, start, end)] if options.partition_column else []
+    )
+    return [between(frame, time, clock, start, end)], on_partitions

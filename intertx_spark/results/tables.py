@@ -1,0 +1,93 @@
+"""The result tables' columns, and sheets as Arrow tables. This runs on executors, and needs neither Spark nor Numba."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy import ndarray
+
+from intertx_spark.mining.findings import Legend, Sheet
+from intertx_spark.mining.spelling import Side, rule_sides, rule_texts, side_of
+from intertx_spark.options import Options
+
+_SHARES = ("support", "confidence", "lift", "antecedent_support", "consequent_support", "leverage", "conviction")
+_TEST_COUNTS = ("test_freq", "test_antecedent_freq")
+_TEST_SHARES = ("prediction_rate", "test_base_rate", "test_lift", "persistence_rate", "p_value", "q_value")
+
+
+def offset_names(options: Options) -> list[str]:
+    return ["lag", *(f"d_{column}" for column in options.space)]
+
+
+def figures(sheet: Sheet, name: str) -> ndarray:
+    """A numeric column, stored or derived."""
+    if name in sheet.columns:
+        return sheet.columns[name]
+    confidence, base = sheet.columns["confidence"], sheet.columns["consequent_support"]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if name == "lift":
+            return confidence / base
+        if name == "conviction":
+            return np.where(confidence == 1, np.inf, (1 - base) / (1 - confidence))
+    return {"leverage": sheet.columns["support"] - sheet.columns["antecedent_support"] * base}[name]
+
+
+@dataclass(frozen=True)
+class Form:
+    """All that it takes to turn a sheet into a table."""
+
+    legend: Legend
+    options: Options
+    item_type: pa.DataType
+    tested: bool = False
+
+    @property
+    def side_type(self) -> pa.DataType:
+        endings = ("", "_end") if self.legend.ranged else ("",)
+        offsets = [(name + ending, pa.int32()) for name in offset_names(self.options) for ending in endings]
+        return pa.list_(pa.field("element", pa.struct([("item", self.item_type), *offsets])))
+
+    def schema(self, table: str) -> pa.Schema:
+        unweighted = [("unweighted_support", pa.float64())] if self.options.weighted else []
+        if table == "itemsets":
+            return pa.schema([("items", self.side_type), ("freq", pa.int64()), ("support", pa.float64()), *unweighted])
+        sides = [("rule", pa.string()), ("antecedent", self.side_type), ("consequent", self.side_type)]
+        counts = [("lead", pa.int32()), ("freq", pa.int64()), ("antecedent_freq", pa.int64())]
+        tests = [(name, pa.int64()) for name in _TEST_COUNTS] + [(name, pa.float64()) for name in _TEST_SHARES]
+        shares = [(name, pa.float64()) for name in _SHARES]
+        return pa.schema([*sides, *counts, *shares, *unweighted, *(tests if self.tested else [])])
+
+    def _lists(self, side: Side) -> pa.Array:
+        ends = zip(side.low, side.high, strict=True) if self.legend.ranged else zip(side.low)
+        columns = [self.legend.item.cast(self.item_type).take(side.entry), *(end for both in ends for end in both)]
+        structs = pa.StructArray.from_arrays(columns, fields=list(self.side_type.value_type))
+        return pa.ListArray.from_arrays(side.ptr, structs, type=self.side_type)
+
+    def batch(self, sheet: Sheet) -> pa.RecordBatch:
+        if sheet.consequent is None:
+            schema, columns = self.schema("itemsets"), [self._lists(side_of(self.legend, sheet))]
+        else:
+            sides = rule_sides(self.legend, sheet)
+            schema = self.schema("rules")
+            columns = [rule_texts(self.legend, sheet, self.options, sides), *map(self._lists, sides)]
+        for field in list(schema)[len(columns) :]:
+            columns.append(pa.array(figures(sheet, field.name), field.type, from_pandas=field.name in _TEST_SHARES))
+        return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+@dataclass(frozen=True)
+class SheetPage:
+    """A sheet that can be read as a saved table's page is."""
+
+    form: Form
+    sheet: Sheet
+
+    def __len__(self) -> int:
+        return len(self.sheet)
+
+    def numbers(self, names: Any) -> dict[str, ndarray]:
+        return {name: figures(self.sheet, name) for name in names}
+
+    def take(self, rows: Any) -> pa.Table:
+        return pa.Table.from_batches([self.form.batch(self.sheet.take(np.asarray(rows, np.int64)))])

@@ -1,0 +1,88 @@
+"""The real miner on blocks in memory, with no JVM, cut as finely as a test likes."""
+
+import pickle
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+import pyarrow as pa
+
+from intertx_spark.clock import Clock, Span
+from intertx_spark.mining.bag import MemoryBag, Threads
+from intertx_spark.mining.fragments import Census, pack
+from intertx_spark.mining.hierarchy import Hierarchy
+from intertx_spark.mining.miner import Job, mine_loaded
+from intertx_spark.mining.staging import Loaded
+from intertx_spark.mining.window import Window
+from intertx_spark.options import Options
+from intertx_spark.results.tables import Form
+
+SPACE = ["x", "y"]
+
+
+@contextmanager
+def seams(blocks=1, chunk=10_000, depth_first=True, candidates=10_000, folded=10_000, rules=10_000):
+    settings = {
+        "staging.block_count": lambda *_: blocks,
+        "scene.CHUNK_CODES": chunk,
+        "depth_first.GATHERED_CODES": 10**9 * depth_first,
+        "search.CANDIDATES_IN_A_SCAN": candidates,
+        "search.FOLDED_CANDIDATES": folded,
+        "rules.RULES_IN_A_SCAN": rules,
+        "miner._FIRST_TOP_ITEMSETS": 2,
+    }
+    with ExitStack() as stack:
+        for name, value in settings.items():
+            stack.enter_context(patch(f"intertx_spark.mining.{name}", value))
+        yield
+
+
+def loaded_from(table, clock, partitions=1):
+    parts = [table.take(np.arange(first, len(table), partitions)) for first in range(partitions)]
+    packed = [
+        pickle.loads(pickle.dumps(p)) for number, part in enumerate(parts) for p in pack(part.to_batches(), number)
+    ]
+    census = Census.merge([census for _, census in packed])
+    return Loaded(MemoryBag([fragment for fragment, _ in packed]), len(packed), census, Threads(), clock)
+
+
+def table_of(rows):
+    """From the naive miner's rows."""
+    series, positions, items = zip(*rows, strict=True)
+    time, *space = zip(*positions, strict=True)
+    columns = {"series": series, "time": time, **{f"space_{axis}": column for axis, column in enumerate(space)}}
+    return pa.table(
+        {**{k: pa.array(v, pa.int64()) for k, v in columns.items()}, "items": pa.array(items, pa.list_(pa.string()))}
+    )
+
+
+def job_for(axes, given, region=None):
+    given = dict(given)
+    links = given.pop("hierarchy", None)
+    options = Options.parse(
+        {"time": "t", "items": "i", "series": "s", "space": dict.fromkeys(SPACE[: axes - 1], 1), **given}
+    )
+    window = Window.of(options)
+    if region:
+        allowed = np.vectorize(region, otypes=[bool])(*np.indices(window.reach + 1))
+        allowed.flat[0] = True
+        window = replace(window, region=allowed)
+    return Job(options, window, links and Hierarchy(pa.table({"child": list(links), "parent": list(links.values())})))
+
+
+def mine_rows(rows, given, region=None, partitions=1):
+    job = job_for(len(rows[0][1]), given, region)
+    return job, mine_loaded(loaded_from(table_of(rows), Clock(Span.parse(1)), partitions), job, lambda line: None)
+
+
+def records(job, findings, table):
+    form = Form(findings.legend, job.options, findings.legend.item.type)
+    return [row for sheet in getattr(findings, table) for row in form.batch(sheet).to_pylist()]
+
+
+def as_naive(side):
+    offsets = [name for name in side[0] if name != "item" and not name.endswith("_end")]
+    return tuple(
+        sorted((tuple(e[n] for n in offsets), tuple(e.get(f"{n}_end", e[n]) for n in offsets), e["item"]) for e in side)
+    )
