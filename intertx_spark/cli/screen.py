@@ -46,7 +46,7 @@ def show_rules(terminal: Terminal, rules: list[Row], options: Options) -> None:
     indent = " " * (digits + 2)
     for rank, rule in enumerate(rules, start=1):
         terminal.line(rule["rule"], "bold cyan", label=f"{rank:>{digits}}  ", label_style="dim")
-        if options.lagged:
+        if options.lagged and options.time:
             terminal.line(meaning(rule, step), label=indent)
         terminal.line(_figures(rule, options.weighted), "dim", label=indent)
 

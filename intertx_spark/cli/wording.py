@@ -17,30 +17,43 @@ def duration(steps: int, step: str | None) -> str:
     return counted(steps, "step")
 
 
+def _shifts(item: Row) -> Iterator[str]:
+    """Where the item lies in each dimension of space, in cells."""
+    for key, low in item.items():
+        is_end = key.endswith("_end") and key.removesuffix("_end") in item
+        high = item.get(f"{key}_end", low)
+        if key.startswith("d_") and not is_end and (low or high):
+            yield f"{key[2:]} {low:+}" + (f" to {high:+}" if high != low else "")
+
+
 def _name(item: Row) -> str:
-    shifts = [f"{key[2:]} {cells:+}" for key, cells in item.items() if key.startswith("d_") and cells]
-    return f"{item['item']} (cell {', '.join(shifts)})" if shifts else str(item["item"])
+    shifts = ", ".join(_shifts(item))
+    return f"{item['item']} (cell {shifts})" if shifts else str(item["item"])
 
 
-def _moments(side: list[Row]) -> Iterator[tuple[int, str]]:
-    for lag, items in groupby(side, key=lambda item: item["lag"]):
-        yield lag, " and ".join(map(_name, items))
+def _moments(side: list[Row]) -> Iterator[tuple[int, int, str]]:
+    for (lag, end), items in groupby(side, key=lambda item: (item["lag"], item.get("lag_end", item["lag"]))):
+        yield lag, end, " and ".join(map(_name, items))
 
 
-def _when(gap: int, step: str | None, first: bool) -> str:
-    if gap == 0:
+def _when(least: int, most: int, step: str | None, from_start: bool) -> str:
+    if least != most:
+        return f"{duration(least, step)} to {duration(most, step)} later"
+    if least == 0:
         return "in the same step"
-    if gap > 0:
-        return f"{duration(gap, step)} {'later' if first else 'after that'}"
-    return f"{duration(-gap, step)} {'earlier' if first else 'before that'}"
+    if least > 0:
+        return f"{duration(least, step)} {'later' if from_start else 'after that'}"
+    return f"{duration(-least, step)} {'earlier' if from_start else 'before that'}"
 
 
 def meaning(rule: Row, step: str | None) -> str:
-    """Each moment of the rule is timed from the one named before it."""
-    (previous, opening), *conditions = _moments(rule["antecedent"])
+    """Each moment of the rule is timed from the one named before it, but ranges all from the first."""
+    (previous, _, opening), *conditions = _moments(rule["antecedent"])
+    ranged = "lag_end" in rule["antecedent"][0]
     clauses = [f"If {opening}"]
-    for number, (lag, names) in enumerate([*conditions, *_moments(rule["consequent"])]):
+    for number, (lag, end, names) in enumerate([*conditions, *_moments(rule["consequent"])]):
         link = "expect" if number == len(conditions) else "and"
-        clauses.append(f"{link} {names} {_when(lag - previous, step, first=number == 0)}")
-        previous = lag
-    return ", ".join(clauses) + "."
+        when = _when(lag - previous, end - previous, step, from_start=ranged or number == 0)
+        clauses.append(f"{link} {names} {when}")
+        previous = previous if ranged else lag
+    return ", ".join(clauses) + (" (all timed from the first)." if ranged and len(clauses) > 2 else ".")

@@ -27,6 +27,19 @@ def test_a_rule_in_words(text, step, words):
     assert meaning(rule(text), step) == words
 
 
+def test_ranges_and_places_in_words():
+    def at(item, lags, cells):
+        return dict(zip(["item", "lag", "lag_end", "d_x", "d_x_end"], [item, *lags, *cells], strict=True))
+
+    ranged = {
+        "antecedent": [at("a", (0, 0), (0, 0)), at("b", (1, 3), (0, 0))],
+        "consequent": [at("c", (4, 7), (-1, 1))],
+    }
+    assert meaning(ranged, "1min") == (
+        "If a, and b 1min to 3min later, expect c (cell x -1 to +1) 4min to 7min later (all timed from the first)."
+    )
+
+
 def test_skipped_holes_make_lags_steps_rather_than_times(capsys):
     show_rules(Terminal(), [rule("a@0 => b@2")], Options(time="t", step="1d", maxspan=2, holes="skip"))
     assert "2 steps later" in capsys.readouterr().out

@@ -1,0 +1,61 @@
+"""Whole commands, on the tests' Spark."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from intertx_spark.cli.demo import WEATHER
+
+pytestmark = pytest.mark.usefixtures("spark")
+MINE = ["mine", "events.csv", "--output", "out", "--time", "day", "--items", "event", "--maxspan", "1"]
+
+
+@pytest.fixture
+def events(intertx):
+    days = [f"2024-03-{day:02},{'[b]ring' if day % 3 == 1 else 'open'}" for day in range(1, 30) if day % 3]
+    Path("events.csv").write_text("\n".join(["day,event", *days]))
+
+
+def test_mine_shows_saves_and_replaces_only_when_asked(intertx, events):
+    first = intertx(*MINE, "--min-count", "5")
+    assert first.status == 0
+    assert "20 rows, 29 transactions (9 empty), 2 distinct items" in first.out
+    assert "3 itemsets and 1 rule: 0 same-step, 1 forecast" in first.out
+    assert "[b]ring@0 => open@1" in first.out
+    assert "If [b]ring, expect open 1d later." in first.out
+    assert "Starting Spark" in first.err
+    assert "\x1b" not in first.out + first.err
+
+    refused = intertx(*MINE, "--min-count", "50")
+    assert (refused.status, refused.out) == (2, "")
+    assert "overwrite" in refused.err
+    assert pd.read_parquet("out/rules")["rule"].tolist() == ["[b]ring@0 => open@1"]
+
+    empty = intertx(*MINE, "--min-count", "50", "--overwrite", "--json")
+    summary = json.loads(empty.out)
+    assert summary.items() <= json.loads(Path("out/summary.json").read_text()).items()
+    assert (empty.status, summary["rules"]) == (0, 0)
+    assert summary["notes"]
+    assert all(note in empty.err for note in summary["notes"])
+
+
+def test_a_missing_column_is_one_message_and_no_output(intertx, events):
+    result = intertx(*MINE, "--min-count", "5", "--series", "shop")
+    assert (result.status, result.out, result.err.count("Error: ")) == (2, "", 1)
+    assert "shop" in result.err
+    assert not Path("out").exists()
+
+
+def test_the_demo_finds_the_rain_rule_that_pandas_counts(intertx):
+    hours = pd.read_csv(WEATHER, parse_dates=["time_hour"])
+    step = (hours["time_hour"] - pd.Timestamp("2013-01-01T00:00-05:00")) // pd.Timedelta("6h")
+    wet, east = hours["precip"] > 0, hours["wind_dir"].between(45, 134)
+    rain, wind = (set(zip(hours["origin"][seen], step[seen], strict=True)) for seen in (wet, east))
+    followed = sum((airport, step + 1) in rain for airport, step in rain & wind)
+
+    result = intertx("demo")
+    assert result.status == 0
+    assert f"If east wind and rain, expect rain 6h later.\n    held {followed} of {len(rain & wind)} " in result.out
+    assert Path("intertx-demo/summary.json").exists()
