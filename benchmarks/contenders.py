@@ -1,0 +1,110 @@
+"""What can be timed: our miner, a function, or a whole command. The peers are in mllib.py and pyfim.py."""
+
+import subprocess
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+import intertx_spark as itx
+from benchmarks import digest
+from benchmarks.digest import Digest
+from benchmarks.spark import release_heap, session
+from intertx_spark.mining.exact import as_typed, least_mass
+
+Options = Mapping[str, Any]
+
+
+def window_width(options: Options) -> int:
+    return options.get("maxspan", 0) + 1
+
+
+def least_count(options: Options, transactions: int) -> int:
+    """The count that our threshold comes to, so that a peer's floats cannot move it."""
+    return options.get("min_count") or least_mass(as_typed(options["min_support"]), transactions)
+
+
+class Contender(ABC):
+    """One side of a comparison. A copy of it lives in the process named by `process` while its workload runs."""
+
+    name: str
+    process = "intertx"
+    settings: Sequence[Any] = (None,)  # each is tried, and the fastest is timed
+
+    def prepare(self, path: Path, options: Options) -> None:
+        """Untimed work. `options` are the workload's keywords for `itx.mine`."""
+        self.path, self.options = path, options
+
+    @abstractmethod
+    def run(self, setting: Any) -> object:
+        """The timed work. What it returns is freed after the clock stops."""
+
+    def answer(self, setting: Any) -> Sequence[Digest]:
+        """Untimed: the digest of the itemsets, then that of any rules. Empty if there is nothing to compare."""
+        return ()
+
+
+class Intertx(Contender):
+    """From Parquet to counted tables. `changes` replace options; give `compare=False` if they change the answer."""
+
+    def __init__(self, name: str = "intertx", compare: bool = True, **changes: Any) -> None:
+        self.name, self.compare, self.changes = name, compare, changes
+
+    def prepare(self, path: Path, options: Options) -> None:
+        super().prepare(path, {"rules": False, **options, **self.changes})
+        release_heap()
+
+    def _mine(self) -> "itx.Model":
+        return itx.mine(session().read.parquet(str(self.path)), **self.options)
+
+    def run(self, setting: None) -> None:
+        model = self._mine()
+        model.itemsets.count()
+        if self.options["rules"]:
+            model.rules.count()
+        model.unpersist()
+
+    def answer(self, setting: None) -> Sequence[Digest]:
+        if not self.compare:
+            return ()
+        model, width = self._mine(), window_width(self.options)
+        code = f"bigint(x.item) * {width} + x.lag"
+        digests = [digest.of_frame(model.itemsets, f"transform(items, x -> {code})", "freq", width)]
+        if self.options["rules"]:
+            digests.append(digest.of_rules(model.rules, code, "freq"))
+        model.unpersist()
+        return digests
+
+
+class Call(Contender):
+    """Times `function(given)`, where `given` is what the untimed `setup(spark, path, options)` returned."""
+
+    def __init__(
+        self, name: str, function: Callable[[Any], object], setup: Callable[[SparkSession, Path, Options], Any]
+    ) -> None:
+        self.name, self.function, self.setup = name, function, setup
+
+    def prepare(self, path: Path, options: Options) -> None:
+        release_heap()
+        self.given = self.setup(session(), path, options)
+
+    def run(self, setting: None) -> object:
+        return self.function(self.given)
+
+
+class Command(Contender):
+    """A Python script from start to exit. After its arguments come the input, and `--output` with a new folder."""
+
+    process = "commands"
+
+    def __init__(self, name: str, *arguments: str | Path) -> None:
+        self.name, self.arguments = name, arguments
+
+    def run(self, setting: None) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, *self.arguments, self.path, "--output", Path(folder, "output")]
+            subprocess.run(command, check=True, cwd=folder, stdout=sys.stderr)
