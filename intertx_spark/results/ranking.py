@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from intertx_spark.results.saved import Page, SavedPage
+from intertx_spark.results.saved import Page, RulePage, SavedPage
 
 SCORE_COLUMNS = ("confidence", "antecedent_freq", "consequent_support")
 _Z_95 = 1.959963984540054
@@ -95,8 +95,7 @@ class _Shortlist:
     def _keys(self, page: Page, rows: np.ndarray) -> pa.Array:
         if self.cap is None:
             return pa.repeat("", len(rows))
-        narrow = page.read(["consequent"]).take(rows) if isinstance(page, SavedPage) else page.take(rows)
-        return _item_sets(narrow["consequent"])
+        return _item_sets(page.consequents(rows) if isinstance(page, RulePage) else page.take(rows)["consequent"])
 
     def _admit(self, newcomers: pa.Table) -> None:
         """Keeps every rule that could be among the best, however the ties fall."""
@@ -130,9 +129,9 @@ def _places(keys: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return place, group
 
 
-def _item_sets(sides: pa.ChunkedArray) -> pa.Array:
+def _item_sets(sides: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A text for each side, the same for sides that name the same items at any offsets."""
-    lists = sides.combine_chunks()
+    lists = sides.combine_chunks() if isinstance(sides, pa.ChunkedArray) else sides
     items = lists.flatten().field("item").cast(pa.string())
     if len(items) == len(lists):
         return items

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +29,13 @@ class Page(Protocol):
         """All columns of those rows, in that order."""
 
 
+@runtime_checkable
+class RulePage(Page, Protocol):
+    """A page of rules that can give its consequents for less than whole rows cost."""
+
+    def consequents(self, row_indexes: np.ndarray) -> pa.Array | pa.ChunkedArray: ...
+
+
 class Saved:
     """One whole result. It holds no file open, and follows its files when a writer moves them into place."""
 
@@ -36,6 +43,7 @@ class Saved:
         self.location = location
         self.summary = summary
         self.manifest = Manifest.of(summary)
+        self.tables = list(self.manifest.tables)
 
     def files(self, table: str) -> list[Location]:
         """The table's Parquet files, each checked to be there at its full size."""
@@ -62,7 +70,7 @@ class Saved:
 
     def _parts(self, table: str) -> dict[str, int]:
         if table not in self.manifest.tables:
-            raise IntertxError(f"{self.location} has no table {table!r}. It has {listing(self.manifest.tables)}.")
+            raise IntertxError(f"{self.location} has no table {table!r}. It has {listing(self.tables)}.")
         return self.manifest.tables[table]
 
     def _places(self, table: str, name: str) -> tuple[Location, Location]:
@@ -126,13 +134,16 @@ class SavedPage:
     def __len__(self) -> int:
         return sum(self.metadata.row_group(group).num_rows for group in self.groups)
 
-    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
+    def _read(self, columns: Sequence[str] | None = None) -> pa.Table:
         with self.saved._parquet(self.table, self.name, self.metadata) as parquet:
             return parquet.read_row_groups(self.groups, columns, use_threads=False)
 
     def numbers(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        columns = self.read(names)
+        columns = self._read(names)
         return {name: columns[name].to_numpy() for name in names}
 
+    def consequents(self, row_indexes: np.ndarray) -> pa.ChunkedArray:
+        return self._read(["consequent"])["consequent"].take(row_indexes)
+
     def take(self, row_indexes: np.ndarray) -> pa.Table:
-        return self.read().take(np.asarray(row_indexes, np.int64))
+        return self._read().take(np.asarray(row_indexes, np.int64))

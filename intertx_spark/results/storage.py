@@ -107,7 +107,7 @@ def _open(folder: Location) -> Saved:
         found = f"holds no {SUMMARY}" if folder.is_dir() else "is a file" if folder.exists() else "does not exist"
         raise IntertxError(f"There is no intertx result at {folder}, which {found}. Give the output folder of a run.")
     saved = Saved(folder, summary)
-    for table in saved.manifest.tables:
+    for table in saved.tables:
         saved.files(table)
     return saved
 
