@@ -36,7 +36,8 @@ def _found(summary: dict[str, Any], options: Options) -> str:
 def _figures(rule: Row, weighted: bool) -> str:
     confidence = f"{'weighted ' if weighted else ''}confidence {percent(rule['confidence'])}"
     held = f"held {rule['freq']:,} of {counted(rule['antecedent_freq'], 'time')}"
-    return f"{held}: {confidence}, base rate {percent(rule['consequent_support'])}, lift {rule['lift']:,.1f}"
+    lift = f"{rule['lift']:,.{2 if rule['lift'] < 2 else 1}f}"
+    return f"{held}: {confidence}, base rate {percent(rule['consequent_support'])}, lift {lift}"
 
 
 def show_rules(terminal: Terminal, rules: list[Row], options: Options) -> None:
