@@ -59,7 +59,8 @@ def of_frame(frame: "DataFrame", codes: str, count: str, width: int) -> Digest:
             part = of_arrays(lists.flatten().to_numpy(), lists.value_lengths().to_numpy(), counts.to_numpy(), width)
             yield pa.RecordBatch.from_pydict({"size": [part.rows], "checksum": [str(part.checksum)]})
 
-    parts = frame.selectExpr(codes, count).mapInArrow(digest_batches, "size bigint, checksum string").collect()
+    coded = frame.selectExpr(f"{codes} AS codes", f"{count} AS freq")
+    parts = coded.mapInArrow(digest_batches, "size bigint, checksum string").collect()
     return combine(Digest(size, int(checksum)) for size, checksum in parts)
 
 
