@@ -6,7 +6,7 @@ from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import LongType, StructField, StructType
 
 from intertx_spark.prepare.dates import wall_clock
-from intertx_spark.prepare.quoting import quoted
+from intertx_spark.prepare.sql import quoted
 
 _MICROSECONDS = {"s": "{0} * 1000000", "ms": "{0} * 1000", "us": "{0}", "ns": "({0} - pmod({0}, 1000)) DIV 1000"}
 

@@ -12,10 +12,10 @@ from intertx_spark.clock import Span
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
 from intertx_spark.prepare import dates, numerals
-from intertx_spark.prepare.numerals import fits
-from intertx_spark.prepare.quoting import literal, matches, quoted
+from intertx_spark.prepare.patterns import fits, matches
 from intertx_spark.prepare.raw import Flaw, Raw
 from intertx_spark.prepare.roles import Role
+from intertx_spark.prepare.sql import literal, quoted
 
 _SAMPLE_ROWS = 1000
 _ORDERS = (dates.DAY_FIRST, dates.MONTH_FIRST)
@@ -52,6 +52,10 @@ def _representatives(values: Collection[str]) -> list[str]:
     """One value of each shape, missing values left out."""
     shapes = {value[:_KEPT] + value[_KEPT:].translate(_BLUR): value for value in sorted(values, reverse=True)}
     return sorted(value for value in shapes.values() if value.upper() not in numerals.MISSING)
+
+
+def _mostly_dates(values: list[str]) -> bool:
+    return 2 * sum(map(dates.is_date, values)) > len(values)
 
 
 class Typist:
@@ -108,24 +112,27 @@ class Typist:
 
     @cached_property
     def _values(self) -> dict[str, list[str]]:
-        sample, whole = self.raw.sample, self.raw.whole
+        sample, complete = self.raw.sample, self.raw.complete
         if not sample.keys() >= set(self._open):
             rows = self.raw.frame.selectExpr(*map(_text, self._open)).take(_SAMPLE_ROWS)
             sample = {name: {row[at] or "" for row in rows} for at, name in enumerate(self._open)}
-            whole = len(rows) < _SAMPLE_ROWS
+            complete = set(self._open if len(rows) < _SAMPLE_ROWS else [])
         values = {name: _representatives(sample[name]) for name in self._open}
-        unsettled = [name for name in self._open if not whole and not self._settled(name, values[name])]
+        unsettled = [name for name in self._open if name not in complete and not self._settled(name, values[name])]
         for name, value in self._survey(unsettled) if unsettled else []:
             values[name].append(value)
-        self._seen_whole = set(self._open if whole else unsettled)
+        self._seen_whole = complete | set(unsettled)
         return values
 
     def _settled(self, name: str, values: list[str]) -> bool:
         """Whether no later value could change the column's type, but at most be a flaw."""
         role = self.roles[name]
         if not role & (Role.TIME | Role.NUMBER):
-            return not all(numerals.marks(value) or dates.is_date(value) or fits(_BOOLEAN, value) for value in values)
+            text = not all(numerals.marks(value) or dates.is_date(value) or fits(_BOOLEAN, value) for value in values)
+            return text and not _mostly_dates(values)
         if found := [value for value in values if dates.is_date(value)]:
+            if Role.SQL in role and dates.Spelling.of(found, None).type == "date":
+                return False  # the SQL may need the hours of later values
             return bool(self._order(found)) or not any(fits("[0-9]{1,2}[-/.].*", value) for value in found)
         return bool(values) and Role.SQL not in role and bool(self._mark(values))
 
@@ -147,8 +154,9 @@ class Typist:
     def _inferred(self, name: str, role: Role, values: list[str]) -> Conversion | None:
         """For a column that only SQL needs typed. It stays text unless nothing is lost."""
         identifies = role & (Role.ITEM | Role.KEY)
-        if values and Role.ITEM not in role and all(map(dates.is_date, values)):
-            return self._date(name, values)
+        # Dates left as text for one stray value would be compared letter by letter, so that value is a flaw.
+        if Role.ITEM not in role and _mostly_dates(values):
+            return self._date(name, list(filter(dates.is_date, values)))
         if identifies:
             return None
         if values and all(fits(_BOOLEAN, value) for value in values):
@@ -176,8 +184,19 @@ class Typist:
         whole_steps = Role.TIME in self.roles[name] and (not self.step or self.step.size.denominator == 1)
         integers = all(fits("-?[0-9]{1,19}" if whole_steps else numerals.INTEGER, value) for value in numbers)
         if integers and (name in self._seen_whole or whole_steps):
-            return Conversion("bigint", numerals.as_integer(_text(name), mark), expected)
+            return self._plainly(name, "bigint", numerals.INTEGER) or Conversion(
+                "bigint", numerals.as_integer(_text(name), mark), expected
+            )
         return Conversion("double", numerals.as_double(_text(name), mark), expected, mark=mark)
+
+    def _plainly(self, name: str, kind: str, pattern: str) -> Conversion | None:
+        """A bare cast, where that is known to do. Spark moves no filter past a regular expression to the scan."""
+        if name not in self.raw.complete:
+            return None
+        values = [value for value in self.raw.sample[name] if value]
+        if not all(fits(pattern, value) for value in values) or (kind == "date" and not all(map(dates.exists, values))):
+            return None
+        return Conversion(kind, f"try_cast({_text(name)} AS {kind})")
 
     def _mark(self, values: list[str]) -> str | None:
         given = self.options.reader_options.get("decimal")
@@ -197,6 +216,8 @@ class Typist:
                 f"Column {name!r} has dates such as {unclear!r}, and all of them fit both day-first and month-first. "
                 "Say which with time_format (--time-format day-first or --time-format month-first)."
             )
+        if values and (plain := self._plainly(name, "date", dates.ISO_DATE)):
+            return plain
         spelling = dates.Spelling.of(values, order)
         unseen_clocks = not values or name not in self._seen_whole
         if spelling.type == "date" and unseen_clocks and self.step and self.step.unit == "second":

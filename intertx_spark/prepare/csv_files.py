@@ -1,6 +1,7 @@
 """CSV files as a frame of text. Files that are laid out alike share one scan, and columns are matched by name."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
@@ -9,27 +10,44 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from intertx_spark.files import Location
 from intertx_spark.options import Options
+from intertx_spark.prepare.csv_layout import with_unnamed
 from intertx_spark.prepare.csv_scan import Reading, Scan, malformed
+from intertx_spark.prepare.dates import is_date
 from intertx_spark.prepare.inputs import Inputs, partition_of
-from intertx_spark.prepare.quoting import literal, quoted, rewritten
+from intertx_spark.prepare.numerals import marks
+from intertx_spark.prepare.patterns import rewritten
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
 from intertx_spark.prepare.roles import column_roles, folded, named_columns, real_name
-from intertx_spark.prepare.text_files import decoded, encoding_flaw, spark_charset
+from intertx_spark.prepare.sql import literal, quoted
+from intertx_spark.prepare.text_files import REPLACEMENT, composed, decoded, misencoded, spark_charset
 
 _MALFORMED, _LINE = f"{HIDDEN}malformed", f"{HIDDEN}line"
+# What the files of one scan share: the reading, and the folder above their partition columns with those columns.
+_Kind = tuple[Reading, Location | None, tuple[str, ...]]
 _JOINT = "\x1f"
+_SCAN_ALL = (
+    " If it is right as it is, set scan=all in reader_options: only the start of this large input was searched "
+    "for quoted line breaks and damaged text."
+)
 _NO_HEADER = " If the file has no header, name its columns with columns."
 
 
 def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> Raw | None:
     """None if no file holds anything."""
     scan = Scan(options)
-    groups: dict[tuple[Reading, Location | None, tuple[str, ...]], list[Location]] = defaultdict(list)
+    groups: dict[_Kind, list[Location]] = defaultdict(list)
+    above: dict[_Kind, list[tuple[str, ...]]] = defaultdict(list)
+    title_rows = 0
     for file in inputs.files:
         reading = scan.look_at(file)
-        if reading.layout.names:
-            base, values = partition_of(file, hidden_by=reading.layout.names)
-            groups[reading, base, tuple(values)].append(file)
+        layout = reading.layout
+        if layout.names:
+            base, values = partition_of(file, hidden_by=layout.names)
+            # Titles often hold the day of the export, which must not give each file a scan of its own.
+            kind = replace(reading, layout=replace(layout, above=layout.above[-1:])), base, tuple(values)
+            title_rows = max(title_rows, len(layout.above) - 1)
+            groups[kind].append(file)
+            above[kind] += layout.above if len(layout.above) > 1 else ()
             for name, value in values.items():
                 scan.sample.setdefault(folded(name), set()).add(value)
     if not groups:
@@ -37,11 +55,12 @@ def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> Raw | Non
 
     spelling: dict[str, str] = {}
     frames = []
-    for (reading, base, partitions), files in groups.items():
+    for kind, files in groups.items():
+        reading, _, partitions = kind
         names = [*reading.layout.names, *partitions]
         _check_names(names, options, files[0])
-        names = [spelling.setdefault(folded(name), name) for name in _distinct(names)]
-        frames.append(_read_alike(spark, inputs.uris(files), reading, base, partitions, names, options))
+        names = [spelling.setdefault(folded(name), name) for name in _distinct(with_unnamed(names))]
+        frames.append(_read_alike(spark, inputs.uris(files), kind, above[kind], names, options))
     frame = reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), frames)
     _check_all_have(groups, spelling, options)
 
@@ -50,57 +69,77 @@ def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> Raw | Non
         "delimiter": first.layout.dialect.delimiter,
         "encoding": first.encoding,
         "header": not options.columns,
-        "title_rows": max(len(first.layout.above) - 1, 0),
+        "title_rows": title_rows,
         "quoted_line_breaks": any(reading.multiline for reading, _, _ in groups),
     }
-    hint = "" if scan.scanned_all else " If quoted text has line breaks, set multiLine=true in reader_options."
+    flaws = _flaws(scan)
+    if scan.decomposed:
+        text = column_roles(options).keys() - {folded(name) for _, _, partitions in groups for name in partitions}
+        frame = frame.withColumns(
+            {name: composed(F.col(quoted(name))) for key, name in spelling.items() if key in text}
+        )
+    used = column_roles(options)
+    sample = {name: scan.sample.get(key, set()) for key, name in spelling.items() if key in used}
+    in_files = {folded(name) for reading, _, _ in groups for name in with_unnamed(reading.layout.names)}
+    complete = {name for name in sample if scan.sampled_all or folded(name) not in in_files}
+    return Raw(frame, facts, flaws, untyped=True, sample=sample, complete=complete, decimal=scan.decimal)
+
+
+def _flaws(scan: Scan) -> list[Flaw]:
+    hint = "" if scan.scanned_all else _SCAN_ALL
     flaws = [Flaw(f"{_MALFORMED} IS NOT NULL", _MALFORMED, lambda row, place: malformed(row, place) + hint)]
     if not scan.scanned_all:
-        flaws.append(encoding_flaw(_LINE, inputs.files, options.encoding))
-    sample = {spelling[name]: values for name, values in scan.sample.items() if name in spelling}
-    return Raw(frame, facts, flaws, untyped=True, sample=sample, whole=scan.sampled_all, decimal=scan.decimal)
+        line = f"replace({_LINE}, {literal(_JOINT)}, ' ')"
+        condition = f"contains({_LINE}, {literal(REPLACEMENT)})"
+        encoding = scan.options.encoding
+        flaws.append(Flaw(condition, line, lambda row, place: misencoded(encoding, repr(row), place) + hint))
+    return flaws
 
 
 def _check_names(names: list[str], options: Options, file: Location) -> None:
+    present = with_unnamed(names)
+    strange = not column_roles(options).keys() & set(map(folded, names))
+    headless = not options.columns and (strange or any(marks(name) or is_date(name) for name in names))
     for option, name in named_columns(options):
-        unnamed = [f"_c{at}" for at, given in enumerate(names) if not given]
-        real_name(option, name, [*filter(None, names), *unnamed], str(file), "" if options.columns else _NO_HEADER)
+        real_name(option, name, present, str(file), _NO_HEADER if headless else "")
 
 
-def _check_all_have(groups: dict, spelling: dict[str, str], options: Options) -> None:
+def _check_all_have(groups: dict[_Kind, list[Location]], spelling: dict[str, str], options: Options) -> None:
     """A column that the SQL reads would be null, in silence, for the files without it."""
     used = column_roles(options).keys() & spelling.keys()
     for (reading, _, partitions), files in groups.items():
-        names = [name or f"_c{at}" for at, name in enumerate([*reading.layout.names, *partitions])]
+        names = with_unnamed([*reading.layout.names, *partitions])
         for name in sorted(used):
             real_name("where or derive", spelling[name], names, str(files[0]))
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """Spark's own names for columns that have none, or whose name is taken."""
+    """A column whose name is taken gets its position as a suffix."""
     first = {folded(name): at for at, name in reversed(list(enumerate(names)))}
-    return [name if name and first[folded(name)] == at else f"{name}_c{at}" for at, name in enumerate(names)]
+    return [name if first[folded(name)] == at else f"{name}_c{at}" for at, name in enumerate(names)]
 
 
 def _read_alike(
     spark: SparkSession,
     uris: list[str],
-    reading: Reading,
-    base: Location | None,
-    partitions: tuple[str, ...],
+    kind: _Kind,
+    titled: list[tuple[str, ...]],
     names: list[str],
     options: Options,
 ) -> DataFrame:
+    """`titled` has the rows before the data in the files that have titles."""
+    reading, base, partitions = kind
     layout, dialect = reading.layout, reading.layout.dialect
     fields = [f"{HIDDEN}{at}" for at in range(len(layout.names))]
     schema = StructType([StructField(name, StringType()) for name in [*fields, _MALFORMED, *partitions]])
-    reader = spark.read.schema(schema).options(multiLine=reading.multiline).options(**options.reader_options)
+    reader = spark.read.schema(schema).options(**options.reader_options)
     reader = reader.options(
         sep=dialect.delimiter,
         quote=dialect.quote,
         escape=dialect.escape or "\0",
         encoding=spark_charset(reading.encoding),
         header=bool(layout.above),
+        multiLine=reading.multiline,
         enforceSchema=True,
         mode="PERMISSIVE",
         columnNameOfCorruptRecord=_MALFORMED,
@@ -121,7 +160,7 @@ def _read_alike(
     # Spark counts a row's fields only if it has to parse them all, and this filter is what makes it.
     line = f"concat_ws('{_JOINT}', {', '.join(fields)})"
     # Spark drops each file's first row. Others above the data, and headers of files joined end to end, go by value.
-    above = layout.above if len(layout.above) > 1 or len(fields) > 1 else ()
+    above = dict.fromkeys([*titled, *(layout.above if len(fields) > 1 else ())])
     unwanted = ["", *(_JOINT.join(filter(None, row[: len(fields)])) for row in above)]
     trimmed = [f"trim({value})" for value in values] + list(map(quoted, partitions))
     return frame.where(f"trim({line}) NOT IN ({', '.join(map(literal, unwanted))})").selectExpr(

@@ -52,16 +52,21 @@ class Layout:
     above: tuple[tuple[str, ...], ...]  # the rows before the data: any titles, and then the header
 
 
-def _setting(options: Options, *names: str) -> str | None:
+def with_unnamed(names: Iterable[str]) -> list[str]:
+    """The names, with Spark's own for the columns that have none."""
+    return [name or f"_c{at}" for at, name in enumerate(names)]
+
+
+def setting(options: Options, *names: str) -> str | None:
     return next((value for name, value in options.reader_options.items() if name.lower() in names), None)
 
 
 def _dialects(head: str, options: Options) -> list[Dialect]:
-    quote = _setting(options, "quote")
+    quote = setting(options, "quote")
     quote = '"' if quote is None else quote
-    dialect = Dialect(",", quote, _setting(options, "escape") or quote, _setting(options, "comment") or "")
+    dialect = Dialect(",", quote, setting(options, "escape") or quote, setting(options, "comment") or "")
     declared = re.match(r'"?sep=(.)"?\n', head, re.IGNORECASE)
-    given = options.delimiter or _setting(options, "sep", "delimiter") or (declared and declared[1])
+    given = options.delimiter or setting(options, "sep", "delimiter") or (declared and declared[1])
     if not given:
         return [replace(dialect, delimiter=each) for each in _DELIMITERS if each in head or each == ","]
     delimiter = _SPELT.get(given.lower(), given)

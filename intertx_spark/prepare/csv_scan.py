@@ -1,17 +1,19 @@
 """What the driver learns by reading the start of CSV input itself, within fixed bounds."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 
 from intertx_spark.errors import IntertxError, counted
 from intertx_spark.files import Location
 from intertx_spark.options import Options
 from intertx_spark.prepare import numerals
-from intertx_spark.prepare.csv_layout import Dialect, Layout, find_layout
+from intertx_spark.prepare.csv_layout import Dialect, Layout, find_layout, setting, with_unnamed
 from intertx_spark.prepare.roles import column_roles, folded
-from intertx_spark.prepare.text_files import chunks, encoding_of, is_wide, open_text
+from intertx_spark.prepare.text_files import REPLACEMENT, chunks, encoding_of, is_wide, open_text
 
 # In characters. Every file's head is read; the other two are shared by all files, first come first served.
 HEAD = 2**16
@@ -38,10 +40,19 @@ class Scan:
     scanned: int = 0
     sampled_all: bool = True
     scanned_all: bool = True
+    damaged: bool = False  # sound text holds the sign that Spark puts in place of bad bytes
+    decomposed: bool = False  # some accents are stored apart from their letters
+    delimiters: set[str] = field(default_factory=set)
 
     @property
     def decimal(self) -> str | None:
-        return numerals.proven_mark(self.cells)
+        mark = numerals.proven_mark(self.cells)
+        # In a comma-separated file, "1,5" is as likely a list as a number.
+        return None if mark == "," and "," in self.delimiters else mark
+
+    @cached_property
+    def _unbounded(self) -> bool:
+        return setting(self.options, "scan") == "all" or (setting(self.options, "multiline") or "").lower() == "true"
 
     def look_at(self, file: Location) -> Reading:
         encoding = encoding_of(file, self.options.encoding)
@@ -49,19 +60,20 @@ class Scan:
             head = next(chunks(text, HEAD), "")
             layout = find_layout(head, self.options, file)
             sample = head + (next(chunks(text, SAMPLED - self.sampled), "") if self.sampled < SAMPLED else "")
-            length, suspect, ended = len(sample), _breaks_in_quotes(sample, layout.dialect), False
-            rest = chunks(text)
-            while not ended and self.scanned + length < SCANNED:
-                chunk = next(rest, "")
-                length, suspect, ended = (
-                    length + len(chunk),
-                    suspect or _breaks_in_quotes(chunk, layout.dialect),
-                    not chunk,
-                )
-            ended = ended or not text.read(1)
+            length, suspect = 0, False
+            for chunk in chain([sample], chunks(text)):
+                length += len(chunk)
+                suspect = suspect or _breaks_in_quotes(chunk, layout.dialect)
+                self.damaged |= REPLACEMENT in chunk
+                self.decomposed |= not unicodedata.is_normalized("NFC", chunk)
+                # Spark's own check for bad bytes is of no use on damaged text, so all of that is checked here.
+                if self.scanned + length >= SCANNED and not (self._unbounded or self.damaged):
+                    break
+            ended = not text.read(1)
         multiline = suspect and _has_multiline_rows(file, encoding, layout.dialect, length)
         self.scanned += length
         self.scanned_all &= ended
+        self.delimiters.add(layout.dialect.delimiter)
         whole = ended and length == len(sample) and self.sampled < SAMPLED
         self.sampled_all &= whole
         if self.sampled < SAMPLED and layout.names:
@@ -79,11 +91,10 @@ class Scan:
             place = f"in {file} ({count})"
             raise IntertxError(malformed(layout.dialect.delimiter.join(ragged[0])[:200], place, width))
         used = column_roles(self.options)
-        for at, name in enumerate(map(folded, layout.names)):
+        for at, name in enumerate(map(folded, with_unnamed(layout.names))):
             if name in used:
                 self.sample.setdefault(name, set()).update(row[at] for row in rows)
-        # A comma-separated file quotes 1,5 only when it is a list or a decimal, so its other columns prove nothing.
-        if layout.dialect.delimiter != "," and len(self.cells) < _CELLS_FOR_DECIMALS:
+        if len(self.cells) < _CELLS_FOR_DECIMALS:
             self.cells.update(islice((cell for row in rows for cell in row), _CELLS_FOR_DECIMALS))
 
 
@@ -121,15 +132,14 @@ def _has_multiline_rows(file: Location, encoding: str, dialect: Dialect, length:
     with open_text(file, encoding) as text:
         for row in dialect.records(noted(text)):
             record = "".join(lines)
-            if "\n" in "".join(row) or record.count(dialect.quote) == 1:
-                spans = "\n" in "".join(row)
-                opens = spans or re.search(f"(?:^|{delimiter}) *{quote}", record)
-                if opens and not well_quoted.fullmatch(record):
-                    raise IntertxError(
-                        f"Line {number:,} of {file} opens a quote that is not closed at the end of a field: "
-                        f"{lines[0].rstrip()[:200]!r}. Close it, and write a quote inside quotes twice."
-                    )
-                found |= spans
+            spans = any("\n" in value for value in row)
+            left_open = record.count(dialect.quote) == 1 and re.search(f"(?:^|{delimiter}) *{quote}", record)
+            if (spans or left_open) and not well_quoted.fullmatch(record):
+                raise IntertxError(
+                    f"Line {number:,} of {file} opens a quote that is not closed at the end of a field: "
+                    f"{lines[0].rstrip()[:200]!r}. Close it, and write a quote inside quotes twice."
+                )
+            found |= spans
             number, length = number + len(lines), length - len(record)
             lines.clear()
             if length <= 0:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
 
-from intertx_spark.prepare.numerals import fits
-from intertx_spark.prepare.quoting import literal, matches, rewritten
+from intertx_spark.prepare.patterns import fits, matches, rewritten
+from intertx_spark.prepare.sql import literal
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 _MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"
@@ -22,7 +23,7 @@ _YEAR_LAST = f"([0-9]{{1,2}})[-/.]([0-9]{{1,2}})[-/.]{_YEAR}"
 _NAMED = f"{_WEEKDAY}(?:{_DAY}[-/. ]*{_MONTH}[-/, ]*|{_MONTH}[-/ ]*{_DAY}[-/, ]+|{_MONTH}[- ](?=[0-9]{{4}}$)){_YEAR}"
 _GAP, _CLOCK, _HALF = "(?:T|,? +)", "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?", "[ \u202f]?[AP]M"
 _ZONE = "Z|UTC|GMT|[-+](?:0[0-9]|1[0-7])(?::?[0-5][0-9])?"
-_ISO_DATE, _ISO_CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
+ISO_DATE, _ISO_CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
 
 # These are tried on text in capitals.
 DATE = f"(?:{_YEAR_FIRST}|{_YEAR_MONTH}|{_YEAR_LAST}|{_NAMED})(?:{_GAP}{_CLOCK}(?:{_HALF})?(?: ?(?:{_ZONE}))?)?"
@@ -41,6 +42,13 @@ TRAITS = [DATE, _HAS_CLOCK, _HAS_ZONE, _HAS_HALF, _HAS_NAME, _HAS_SHORT_YEAR, _O
 
 def is_date(value: str) -> bool:
     return fits(DATE, value.upper())
+
+
+def exists(iso_date: str) -> bool:
+    try:
+        return bool(date.fromisoformat(iso_date))
+    except ValueError:
+        return False
 
 
 def order_matters(value: str) -> bool:
@@ -82,10 +90,10 @@ class Spelling:
         written = f"nullif(regexp_extract({text}, {literal(f'^{_HAS_ZONE}$')}, 1), '')"
         wall = self._iso_text(text)
         if self.type == "timestamp":
-            plain = f"{_ISO_DATE}{_ISO_CLOCK}(?:Z|[-+][0-9]{{2}}:[0-9]{{2}})"
+            plain = f"{ISO_DATE}{_ISO_CLOCK}(?:Z|[-+][0-9]{{2}}:[0-9]{{2}})"
             other = f"try_cast(concat({wall}, ' ', coalesce({written}, {literal(zone)})) AS timestamp)"
         else:
-            plain = f"{_ISO_DATE}(?:{_ISO_CLOCK})?"
+            plain = f"{ISO_DATE}(?:{_ISO_CLOCK})?"
             local = literal(zone)
             other = f"convert_timezone(coalesce({written}, {local}), {local}, try_cast({wall} AS timestamp_ntz))"
         quick = f"WHEN {matches(value, plain)} THEN try_cast({value} AS {self.type})"
@@ -132,9 +140,10 @@ def pattern_order(pattern: str) -> str | None:
 
 def by_pattern(value: str, pattern: str) -> str:
     """SQL for a time in a Spark datetime pattern, or null."""
+    # Spark 3.5 raises for text that only its old parser accepts. That one knows no optional parts, so it accepts none.
+    strict = literal(f"{pattern}[|]")
     if pattern_type(pattern) == "timestamp":
-        # Without a mark at the end, Spark's old parser would accept trailing text, which the new one then raises for.
-        return f"try_to_timestamp(concat({value}, '|'), {literal(pattern + '|')})"
+        return f"try_to_timestamp({value}, {strict})"
     # to_timestamp_ntz raises under ANSI mode and has no try_ form, while from_csv gives null.
-    settings = f"map('timestampNTZFormat', {literal(pattern)}, 'sep', {literal(chr(1))})"
+    settings = f"map('timestampNTZFormat', {strict}, 'sep', {literal(chr(1))})"
     return f"CAST(from_csv({value}, 'time timestamp_ntz', {settings}).time AS {pattern_type(pattern)})"

@@ -11,9 +11,9 @@ from intertx_spark.options import Options
 from intertx_spark.prepare.inputs import Inputs
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
 from intertx_spark.prepare.roles import column_roles
-from intertx_spark.prepare.text_files import decoded, encoding_flaw, encoding_of, is_wide
+from intertx_spark.prepare.text_files import REPLACEMENT, decoded, encoding_of, is_wide, misencoded
 
-_TEXT = f"{HIDDEN}text"
+_TEXT, _SOUND = f"{HIDDEN}text", f"{HIDDEN}sound"
 _SPLIT = ["input", "file", "start"]
 
 
@@ -29,18 +29,21 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> Raw:
         raise IntertxError(
             f"{inputs.files[0]} is in {encoding.upper()}, which basket text cannot be. Save it as UTF-8."
         )
-    # Decoding here, and not on first use, turns bad bytes into the sign that the flaw looks for.
-    text = (
-        F.decode(F.col("value").cast("binary"), "ISO-8859-1")
-        if encoding != "utf-8"
-        else F.regexp_replace("value", "^\ufeff", "")
-    )
+    stored = F.col("value").cast("binary")
+    if encoding == "utf-8":
+        # Any regular expression decodes the line, and so puts the replacement sign in place of bad bytes.
+        text = F.regexp_replace("value", "^\ufeff", "")
+        sound = ~text.contains(REPLACEMENT) | F.hex(stored).endswith(F.hex(text))
+    else:
+        text = decoded(F.decode(stored, "ISO-8859-1"), encoding)
+        sound = ~text.contains(REPLACEMENT)
     reader = spark.read.options(recursiveFileLookup=True).options(**options.reader_options)
     numbered = "line" in column_roles(options)
     parts = [Inputs([root]) for root in inputs.roots] if numbered else [inputs]
     frames = [
         reader.text(part.uris(part.files)).select(
-            decoded(text, encoding).alias(_TEXT),
+            text.alias(_TEXT),
+            sound.alias(_SOUND),
             F.lit(at).alias("input"),
             F.col("_metadata.file_path").alias("file"),
             F.col("_metadata.file_block_start").alias("start"),
@@ -49,17 +52,19 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> Raw:
         if part.files
     ]
     frame = reduce(DataFrame.union, frames)
-    flaws = [encoding_flaw(_TEXT, inputs.files, options.encoding)]
+    flaws = [Flaw(f"NOT {_SOUND}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
     items = F.array_remove(F.split(_TEXT, r"\s+"), "").alias("items")
     if not numbered:
-        return Raw(frame.select(items, _TEXT), {}, flaws, untyped=True)
+        return Raw(frame.select(items, _TEXT, _SOUND), {}, flaws, untyped=True)
     if len(inputs.files) == 1 and inputs.files[0].name.endswith(".gz"):
         # One task reads all of a gzip file, so its rows' ids are the lines' numbers.
-        return Raw(frame.select((F.monotonically_increasing_id() + 1).alias("line"), items, _TEXT), {}, flaws, True)
+        return Raw(
+            frame.select((F.monotonically_increasing_id() + 1).alias("line"), items, _TEXT, _SOUND), {}, flaws, True
+        )
     flaws.append(
         Flaw("line IS NULL", _TEXT, lambda _, place: f"The input changed while it was read, {place}. Run again.")
     )
-    return Raw(_numbered(frame).select("line", items, _TEXT), {}, flaws, untyped=True)
+    return Raw(_numbered(frame).select("line", items, _TEXT, _SOUND), {}, flaws, untyped=True)
 
 
 def _numbered(lines: DataFrame) -> DataFrame:

@@ -2,19 +2,25 @@
 
 from collections import defaultdict
 from functools import reduce
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import orc
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.files import Location
 from intertx_spark.options import Options
 from intertx_spark.prepare.arrow_times import restore_times, spark_schema
+from intertx_spark.prepare.dates import wall_clock
 from intertx_spark.prepare.inputs import Inputs, partition_of
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
+from intertx_spark.prepare.sql import literal, quoted
 
 _MALFORMED = f"{HIDDEN}malformed"
+_FOOTERS_TRIED = 8
 
 
 def _reader(spark: SparkSession, inputs: Inputs, options: Options) -> DataFrameReader:
@@ -24,7 +30,7 @@ def _reader(spark: SparkSession, inputs: Inputs, options: Options) -> DataFrameR
     base, _ = partition_of(first, hidden_by=())
     if not base:
         reader = reader.option("recursiveFileLookup", True)
-    elif all(root.plain_uri.startswith(f"{base.plain_uri}/") for root in inputs.roots):
+    elif all(f"{root.plain_uri}/".startswith(f"{base.plain_uri}/") for root in inputs.roots):
         reader = reader.option("basePath", base.plain_uri)
     return reader.options(**options.reader_options)
 
@@ -35,11 +41,26 @@ def _uris(inputs: Inputs) -> list[str]:
 
 
 def read_orc(spark: SparkSession, inputs: Inputs, options: Options) -> Raw:
-    return Raw(_reader(spark, inputs, options).orc(_uris(inputs)), {})
+    frame = _reader(spark, inputs, options).orc(_uris(inputs))
+    times = [name for name, kind in frame.dtypes if kind == "timestamp"]
+    machine = spark.sparkContext._jvm.java.time.ZoneId.systemDefault().getId()  # type: ignore[union-attr]
+    if not times or {machine, options.timezone} <= {"UTC", "Etc/UTC", "GMT"}:
+        return Raw(frame, {})
+    # Other writers' times have no zone, and Spark takes them to be in the machine's.
+    with next(inputs.walk()).open() as content:
+        file = orc.ORCFile(content)
+        naive = [field.name for field in file.schema if field.name in times and not field.type.tz]
+        if b"org.apache.spark.version" in file.metadata:
+            naive = []
+    written = {
+        name: f"convert_timezone('UTC', {literal(machine)}, {wall_clock(f'unix_micros({quoted(name)})')})"
+        for name in naive
+    }
+    return Raw(frame.withColumns({name: F.expr(sql) for name, sql in written.items()}), {})
 
 
 def read_parquet(spark: SparkSession, inputs: Inputs, options: Options) -> Raw:
-    if not _nanosecond_columns(_footer(next(inputs.walk()))):
+    if not any(_nanosecond_columns(_footer(file)) for file in islice(inputs.walk(), _FOOTERS_TRIED)):
         return Raw(_reader(spark, inputs, options).parquet(*_uris(inputs)), {})
     # A count read with the wrong unit would be a wrong time, so each file is asked for its own.
     alike: dict[pa.Schema, list[Location]] = defaultdict(list)

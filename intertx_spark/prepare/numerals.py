@@ -1,9 +1,9 @@
 """Numbers as people write them. Each pattern means the same to Python and to Spark."""
 
-import re
 from collections.abc import Iterable
 
-from intertx_spark.prepare.quoting import literal, matches
+from intertx_spark.prepare.patterns import fits, matches
+from intertx_spark.prepare.sql import literal
 
 MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NAN", "-NAN", "NAT", "NULL", "NONE", "\\N")
 _GAPS = " '\u00a0\u202f\u2019"
@@ -21,10 +21,6 @@ def _number(mark: str, thousands: str) -> str:
 
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 TRAITS = [INTEGER, CODE, *NUMBER.values(), ".*,.*", ".*[.].*"]
-
-
-def fits(pattern: str, value: str) -> bool:
-    return re.fullmatch(pattern, value) is not None
 
 
 def marks(value: str) -> list[str]:
@@ -47,8 +43,8 @@ def as_double(value: str, mark: str) -> str:
     plain = f"translate({value}, {literal(_MINUS + mark + thousands + _GAPS)}, '-.')"
     spelt = f"CASE WHEN {matches(value, NUMBER[mark])} THEN try_cast({plain} AS double) END"
     # Spark's own cast is quick, but would take 1d and 2f for numbers.
-    quick = f"CASE WHEN endswith({value}, 'd') OR endswith({value}, 'D') OR endswith({value}, 'f') " \
-        f"OR endswith({value}, 'F') THEN NULL ELSE nanvl(try_cast({value} AS double), NULL) END"  # fmt: skip
+    suffixed = " OR ".join(f"endswith({value}, '{letter}')" for letter in "dDfF")
+    quick = f"IF({suffixed}, NULL, nanvl(try_cast({value} AS double), NULL))"
     return f"coalesce({quick}, {spelt})" if mark == "." else spelt
 
 

@@ -19,8 +19,8 @@ _UNCONVERTIBLE = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedErro
 def columns_of(frame: pd.DataFrame) -> list[tuple[str, pd.Series]]:
     """The columns, and the levels of the index that have a name of their own."""
     columns = [(str(name), frame.iloc[:, at]) for at, name in enumerate(frame.columns)]
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return columns + [(str(name), frame.index.get_level_values(name).to_series()) for name in levels]
+    levels = [(at, name) for at, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
+    return columns + [(str(name), frame.index.get_level_values(at).to_series()) for at, name in levels]
 
 
 def from_pandas(spark: SparkSession, frame: pd.DataFrame, roles: dict[str, Role] | None = None) -> DataFrame:
@@ -41,8 +41,15 @@ def from_pandas(spark: SparkSession, frame: pd.DataFrame, roles: dict[str, Role]
         return restore_times(spark.createDataFrame([], schema), counts)
     if int(spark.version.split(".")[0]) >= 4:
         return restore_times(spark.createDataFrame(table, schema), counts)
+    # Spark 3.5 walks through nested values itself, and takes only None for a null there.
+    plain = {
+        name: pd.Series(column.to_pylist(), dtype=object)
+        if pa.types.is_nested(column.type)
+        else pd.arrays.ArrowExtensionArray(column)
+        for name, column in zip(names, table.columns, strict=True)
+    }
     with _arrow_enabled(spark):
-        return restore_times(spark.createDataFrame(table.to_pandas(types_mapper=pd.ArrowDtype), schema), counts)
+        return restore_times(spark.createDataFrame(pd.DataFrame(plain), schema), counts)
 
 
 @contextmanager

@@ -20,7 +20,6 @@ class Flaw:
     condition: str
     value: str
     message: Callable[[str, str], str]  # from the value found, and the place and number of such rows
-    confirmed: Callable[[], bool] = lambda: True  # asked once some row meets the condition
 
 
 @dataclass
@@ -30,7 +29,7 @@ class Raw:
     flaws: list[Flaw] = field(default_factory=list)
     untyped: bool = False  # the format has no types, so text may stand for numbers or dates
     sample: dict[str, set[str]] = field(default_factory=dict)  # the first values of the columns in use
-    whole: bool = False  # the sample has every value
+    complete: set[str] = field(default_factory=set)  # the columns whose sample has every value
     decimal: str | None = None  # the decimal mark, where the file as a whole tells it
 
     @property
@@ -44,7 +43,7 @@ class Raw:
             rows = self.frame.selectExpr(f"{source} AS file", f"{flaw.value} AS value", f"{flaw.condition} AS flawed")
             example = "min(named_struct('file', file, 'value', left(value, 200)))"
             count, first = rows.where("flawed").selectExpr("count(1)", example).collect()[0]
-            if count and flaw.confirmed():
+            if count:
                 file = f" of {redact(unquote(first.file)).removeprefix('file://')}" if first.file else ""
                 return IntertxError(flaw.message(first.value, f"in a row{file} ({counted(count, 'such row')} in all)"))
         return None

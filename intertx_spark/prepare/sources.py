@@ -20,9 +20,9 @@ from intertx_spark.prepare.column_types import Conversion, Typist, flaw
 from intertx_spark.prepare.csv_files import read_csv
 from intertx_spark.prepare.inputs import Inputs, format_named
 from intertx_spark.prepare.pandas_frames import columns_of, from_pandas
-from intertx_spark.prepare.quoting import quoted
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
 from intertx_spark.prepare.roles import column_roles, folded, named_columns, with_real_names
+from intertx_spark.prepare.sql import quoted
 from intertx_spark.values import several
 
 FAULTY = f"{HIDDEN}faulty"  # an optional column, never null: the row is malformed, or holds a value that does not parse
@@ -43,11 +43,11 @@ class Table:
     options: Options  # with the columns' real names
     text_items: bool  # the items come from a format without types, so plain integers among them are integers
     facts: dict[str, Any]  # how the input was understood
-    explain_fault: Callable[[], IntertxError | None]  # slow. None means that the rows marked FAULTY are sound after all
+    explain_fault: Callable[[], IntertxError | None]  # reads the input again. None if no row is FAULTY
 
 
 def read(spark: SparkSession, source: Any, options: Options, known: dict[str, Any] | None = None) -> Table:
-    """`source` is a Spark or pandas frame, paths, or None. `known` has the facts of the data that a model was made of."""
+    """`source` is a Spark or pandas frame, paths, or None. `known` has the facts of a model's training data."""
     raw, options = _open(spark, source, options, used_only=True)
     options = with_real_names(options, raw.columns)
     roles = column_roles(options)
@@ -68,13 +68,13 @@ def read(spark: SparkSession, source: Any, options: Options, known: dict[str, An
 def read_text_table(spark: SparkSession, source: Any) -> DataFrame:
     """A small side table, checked at once. CSV columns stay text."""
     raw, _ = _open(spark, source, Options(), used_only=False)
-    if not raw.whole and (fault := raw.explain(raw.flaws)):
+    if fault := raw.explain(raw.flaws):
         raise fault
     return raw.frame.select(*map(quoted, raw.columns))
 
 
 def _converted(raw: Raw, conversions: dict[str, Conversion]) -> DataFrame:
-    if not conversions and not raw.flaws:
+    if not conversions and not raw.flaws and raw.columns == raw.frame.columns:
         return raw.frame
     # Two steps, so that a value is parsed once for both the column and the mark.
     parsed = {name: f"{HIDDEN}parsed_{at}" for at, name in enumerate(conversions)}
@@ -132,7 +132,7 @@ def _nothing(spark: SparkSession, options: Options, facts: dict[str, Any]) -> Ra
     if not names or options.where or options.derive:
         raise IntertxError("The input is empty: it has no rows and no column names. Check what wrote it.")
     frame = spark.createDataFrame([], StructType([StructField(name, StringType()) for name in names]))
-    return Raw(frame, facts, sample={name: set() for name in names}, whole=True)
+    return Raw(frame, facts, sample={name: set() for name in names}, complete=set(names))
 
 
 @contextmanager

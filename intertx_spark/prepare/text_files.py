@@ -5,8 +5,7 @@ import codecs
 import gzip
 import io
 import zlib
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
@@ -16,9 +15,8 @@ from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.files import Location
-from intertx_spark.prepare.raw import Flaw
 
-_REPLACEMENT = "\ufffd"  # what Spark puts in place of bytes that it cannot decode
+REPLACEMENT = "\ufffd"  # what Spark puts in place of bytes that it cannot decode
 CHUNK = 2**20
 _PACKED = {b"\x1f\x8b": ".gz", b"BZh91AY": ".bz2"}
 _UNREADABLE = {
@@ -86,22 +84,6 @@ def misencoded(encoding: str, value: str, place: str) -> str:
     )
 
 
-def encoding_flaw(line: str, files: list[Location], named: str) -> Flaw:
-    """Spark replaces bad bytes in silence. A sound file may hold the same sign, so the driver checks a find."""
-
-    def undecodable() -> bool:
-        try:
-            for file in files:
-                with open_text(file, encoding_of(file, named)) as text:
-                    deque(chunks(text), maxlen=0)
-        except IntertxError:
-            return True
-        return False
-
-    condition = f"contains({line}, '{_REPLACEMENT}')"
-    return Flaw(condition, line, lambda value, place: misencoded(named, repr(value), place), undecodable)
-
-
 def chunks(text: IO[str], size: int = CHUNK) -> Iterator[str]:
     """Runs of whole lines."""
     while chunk := text.read(size):
@@ -129,6 +111,19 @@ def decoded(value: Column, encoding: str) -> Column:
         return F.translate(value, high.decode("latin-1"), "".join(alone))
 
     def decode(values: pd.Series) -> pd.Series:
-        return values.str.encode("latin-1").str.decode(encoding, "replace") if values.notna().any() else values
+        return values.str.encode("latin-1").str.decode(encoding, "replace")
 
-    return F.pandas_udf(decode, "string")(value)  # type: ignore[call-overload]
+    return _on_batches(decode, value)
+
+
+def composed(value: Column) -> Column:
+    """Accents joined to their letters, which macOS stores apart. Spark SQL has no function for it."""
+
+    def compose(values: pd.Series) -> pd.Series:
+        return values.str.normalize("NFC")
+
+    return _on_batches(compose, value)
+
+
+def _on_batches(function: Callable[[pd.Series], pd.Series], value: Column) -> Column:
+    return F.pandas_udf(function, "string")(value)  # type: ignore[call-overload]
