@@ -46,7 +46,7 @@ def baskets(min_support: float, **more: Any) -> Options:
 COLD_INTERTX = Command(
     "intertx mine",
     Path(sys.executable).with_name("intertx"),
-    *("mine", "--time", "t", "--items", "item", "--maxspan", "3", "--min-count", "30"),
+    *("mine", "--time", "t", "--items", "item", "--maxspan", "3", "--min-count", "8"),
 )
 COLD_SPARK = Command("bare-spark", Path(__file__).with_name("bare_spark.py"))
 
