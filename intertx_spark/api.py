@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -11,19 +11,27 @@ from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import to_arrow_type
 
 from intertx_spark import __version__
+from intertx_spark.cluster import loading
 from intertx_spark.cluster.holdings import Holdings, named_jobs
-from intertx_spark.cluster.loading import load as load_rows
 from intertx_spark.errors import IntertxError
+from intertx_spark.mining.findings import Findings
+from intertx_spark.mining.hierarchy import Hierarchy
 from intertx_spark.mining.miner import Job, mine_loaded, nothing_found
+from intertx_spark.mining.problem import Progress
 from intertx_spark.mining.window import Window
 from intertx_spark.option_checks import check_threshold
 from intertx_spark.options import Options
+from intertx_spark.prepare.hierarchy_table import read_links
+from intertx_spark.prepare.labels import check_label, commonest_labels
 from intertx_spark.prepare.region import allowed_offsets
-from intertx_spark.prepare.rows import prepare
-from intertx_spark.prepare.sql import reading_rows
+from intertx_spark.prepare.rows import Prepared, prepare
 from intertx_spark.results import storage
-from intertx_spark.results.model import Model, Sheets
-from intertx_spark.results.tables import Form
+from intertx_spark.results.applying import Applier
+from intertx_spark.results.holders import InSheets, OnDisk
+from intertx_spark.results.model import Model
+from intertx_spark.results.tables import Form, labelled
+
+_TABLES = ("itemsets", "rules")
 
 
 def _session(source: Any, spark: SparkSession | None) -> SparkSession:
@@ -35,10 +43,24 @@ def _session(source: Any, spark: SparkSession | None) -> SparkSession:
     return session
 
 
-def _recorded(options: Options) -> dict[str, Any]:
-    """The options as JSON. A reader's options may hold credentials, so only their names are kept."""
-    recorded = {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(options).items()}
-    return recorded | {"reader_options": dict.fromkeys(options.reader_options, "***")}
+def _job(spark: SparkSession, prepared: Prepared) -> Job:
+    options = prepared.options
+    window, hierarchy = Window.of(options), None
+    if options.region:
+        window = replace(window, region=allowed_offsets(spark, options))
+    if options.hierarchy is not None:
+        hierarchy = Hierarchy(read_links(spark, options.hierarchy), options.level, options.under)
+    if options.label:
+        check_label(prepared)
+    # A hierarchy is text, so integer items pass through text and come back if their ancestors are integers too.
+    through_text = hierarchy is not None and pa.types.is_integer(to_arrow_type(prepared.item_type))
+    return Job(options, window, hierarchy, prepared.table.text_items or through_text)
+
+
+def _find(spark: SparkSession, prepared: Prepared, job: Job, progress: Progress) -> Findings:
+    with Holdings(spark.sparkContext) as holdings:
+        loaded = loading.load(prepared, len(job.window), holdings)
+        return mine_loaded(loaded, job, progress) if loaded else nothing_found(job, to_arrow_type(prepared.item_type))
 
 
 def mine(
@@ -50,48 +72,42 @@ def mine(
 ) -> Model:
     """Find frequent itemsets and rules. docs/options.md lists the options.
 
-    `source` is a Spark or pandas DataFrame, or one or more paths. It is read once. A null or blank item is no
-    item; a null time, place, series or basket is an error. `progress` is called with a line at each stage.
+    `source` is a Spark or pandas DataFrame, or one or more paths. A null or blank item is no item; a null time,
+    place, series or basket is an error. `progress` is called with a line at each stage.
     """
     started, given = time.perf_counter(), Options.parse(options, check=False)
     check_threshold(given)
     spark = _session(source, spark)
-    with named_jobs(spark.sparkContext) as name_jobs, Holdings(spark.sparkContext) as holdings:
-
-        def announce(line: str) -> None:
-            name_jobs(f"After {line}" if line.startswith("Pass") else line)
-            if progress:
-                progress(line)
-
+    with named_jobs(spark.sparkContext, progress) as announce:
         announce("Reading the input")
-        with reading_rows():
-            prepared = prepare(spark, source, given)
-            window = Window.of(prepared.options)
-            if prepared.options.region:
-                window = replace(window, region=allowed_offsets(spark, prepared.options))
-            job = Job(prepared.options, window, None, prepared.table.text_items)
-            loaded = load_rows(prepared.rows(), prepared.clock, len(window), holdings)
-            if loaded and loaded.census.faulty:
-                raise prepared.explain_fault()
+        prepared = prepare(spark, source, given)
+        job = _job(spark, prepared)
+        findings = _find(spark, prepared, job, announce)
+        learned = {"hierarchy": job.hierarchy.links} if job.hierarchy else {}
+        if job.options.label:
+            learned["labels"] = commonest_labels(prepared, findings.legend.item)
+        summary = {
+            "format_version": storage.FORMAT_VERSION,
+            "intertx_version": __version__,
+            "options": job.options.recorded(),
+            **prepared.learned(),
+            **findings.summary,
+        }
         item_type = to_arrow_type(prepared.item_type)
-        findings = mine_loaded(loaded, job, announce) if loaded else nothing_found(job, item_type)
-    summary = {
-        "format_version": storage.FORMAT_VERSION,
-        "intertx_version": __version__,
-        "options": _recorded(job.options),
-        "input": prepared.table.facts,
-        "clock": prepared.clock and prepared.clock.saved(),
-        **findings.summary,
-        "seconds": round(time.perf_counter() - started, 3),
-    }
-    form = Form(
-        findings.legend, job.options, item_type if pa.types.is_integer(item_type) else findings.legend.item.type
-    )
-    return Model(spark, summary, Sheets(form, {"itemsets": findings.itemsets, "rules": findings.rules}, {}))
+        if job.hierarchy or not pa.types.is_integer(item_type):
+            item_type = findings.legend.item.type
+        form = Form(labelled(findings.legend, learned.get("labels")), job.options, item_type)
+        tables: dict[str, InSheets | OnDisk] = {name: InSheets(name, form, getattr(findings, name)) for name in _TABLES}
+        if prepared.held_out:
+            announce("Reading the held-out data")
+            applier = Applier(spark, summary, tables["rules"], learned)
+            tables["rules"], summary = applier.evaluate_prepared(prepared.held_out, announce, check_overlap=False)
+    return Model(spark, summary | {"seconds": round(time.perf_counter() - started, 3)}, tables, learned)
 
 
 def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Model:
     """Open a saved result. After a replacement that was cut short, it is the old result or the new one, whole."""
     spark = _session(None, spark)
     saved = storage.open_result(str(path), spark)
-    return Model(spark, saved.summary, saved)
+    learned = {name: OnDisk(name, saved).whole() for name in saved.tables if name not in _TABLES}
+    return Model(spark, saved.summary, {name: OnDisk(name, saved) for name in _TABLES}, learned)

@@ -63,7 +63,11 @@ def _weights(o: "Options") -> Iterator[str]:
         yield f"period {o.period} is finer than step {o.step}. Use a period at least as long as the step."
 
 
-def _thresholds(o: "Options") -> Iterator[str]:
+def _others(o: "Options") -> Iterator[str]:
+    if (o.level or o.under) and o.hierarchy is None:
+        yield f"{'level' if o.level else 'under'} needs hierarchy. Give a table of child and parent."
+    if o.holdout_from is not None and not (o.time and o.rules):
+        yield "holdout_from tests rules on later rows, so it needs a time column and rules."
     if o.min_support and o.min_count:
         yield f"min_support ({o.min_support}) and min_count ({o.min_count}) are both given. Give one of the two."
     if isinstance(o.min_lead, int) and isinstance(o.max_lead, int) and o.min_lead > o.max_lead:
@@ -71,7 +75,7 @@ def _thresholds(o: "Options") -> Iterator[str]:
 
 
 def check_together(options: "Options") -> None:
-    for check in (_transactions, _window, _weights, _thresholds):
+    for check in (_transactions, _window, _weights, _others):
         for problem in check(options):
             raise IntertxError(problem)
 

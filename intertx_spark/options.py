@@ -6,10 +6,12 @@ from typing import Any
 
 from intertx_spark import limits, values
 from intertx_spark.errors import IntertxError, suggestion
+from intertx_spark.files import redact
 from intertx_spark.option_checks import check_together
 from intertx_spark.values import COLUMN, COLUMNS, SWITCH, Kind, choice, number, text, whole
 
 READING, TRANSACTIONS, ITEMSETS, RULES, WEIGHTS = "Reading files", "Transactions", "Itemsets", "Rules", "Weights"
+HIERARCHY, HELD_OUT = "Hierarchy", "Held-out data"
 
 
 def option(group: str, kind: Kind, help: str, default: Any = None) -> Any:
@@ -46,6 +48,7 @@ class Options:
     derive: dict[str, str] = option(TRANSACTIONS,
         values.mapping(str, values.NAME_FIRST, "names and Spark SQL expressions, as name=SQL", "NAME=SQL"),
         "New columns, computed first and in order.", {})
+    label: str | None = option(TRANSACTIONS, COLUMN, "A column of display names for the items, used in rule text.")
     max_basket_size: int | None = option(TRANSACTIONS, whole(1), "Leave out baskets with more items than this.")
 
     maxspan: int | tuple[int, ...] = option(ITEMSETS, values.MAXSPAN,
@@ -98,6 +101,19 @@ class Options:
     lookback: int | None = option(WEIGHTS, whole(1, limits.PERIODS), "Use only this many periods, up to the last.")
     partition_column: str | None = option(WEIGHTS, COLUMN,
         "A date column by which the files are partitioned, so that as_of and lookback skip whole files.")
+
+    hierarchy: Any = option(HIERARCHY, values.HIERARCHY, "A file, table or mapping that gives each child its parent.")
+    level: int | None = option(HIERARCHY, whole(1),
+        "Mine only the nodes at this depth, 1 being the top, and leaves above.")
+    under: tuple[str, ...] = option(HIERARCHY, values.texts("nodes of the hierarchy", "NODE"),
+        "Mine only what lies below these nodes.", ())
+
+    holdout_from: str | None = option(HELD_OUT, values.TIME,
+        "Learn from the rows before this time, and test on the rest.")
+    shuffle_steps: int | None = option(HELD_OUT, whole(2, limits.SHUFFLE_STEPS),
+        "The length of the segments that are rotated for p-values. By default 64, or five windows if that is more.")
+    max_tested: int = option(HELD_OUT, whole(0), "How many of the best rules get a p-value.", 1000)
+    seed: int = option(HELD_OUT, whole(0), "The seed of those rotations.", 0)
     # fmt: on
 
     @staticmethod
@@ -112,12 +128,19 @@ class Options:
                 if value is not None:
                     read[name] = kinds[name].read(value)
             except (ValueError, TypeError, ArithmeticError, LookupError, OSError):
-                shown = "" if name == "reader_options" else f", but is {value!r:.200}"
+                shown = "" if name == "reader_options" else redact(f", but is {value!r:.200}")
                 raise IntertxError(f"{name} must be {kinds[name].expected}{shown}.") from None
         options = Options(**read)
         if check:
             check_together(options)
         return options
+
+    def recorded(self) -> dict[str, Any]:
+        """The options as JSON, without credentials. The hierarchy is saved as a table of its own."""
+        recorded = {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
+        if self.hierarchy is not None:
+            recorded["hierarchy"] = redact(self.hierarchy) if isinstance(self.hierarchy, str) else "hierarchy"
+        return recorded | {"reader_options": dict.fromkeys(self.reader_options, "***")}
 
     @property
     def weighted(self) -> bool:

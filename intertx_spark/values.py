@@ -1,6 +1,7 @@
 """Readers for options' values, from Python, TOML or a flag's text. Each raises ValueError for a bad one."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -143,6 +144,20 @@ def _ranges(value: Any) -> tuple[str, ...]:
     return given
 
 
+def _node(value: Any) -> str:
+    # A list would more likely be a parent's children than a child's parents.
+    return _text(value if isinstance(value, str | int) else ())
+
+
+def _hierarchy(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        value = _checked(dict, lambda links: len(links) == len(value))(value)
+    if isinstance(value, Mapping):
+        return {_text(child): None if parent is None else _node(parent) for child, parent in value.items()}
+    return value if hasattr(value, "columns") else os.fspath(value)
+
+
+HIERARCHY = Kind(_hierarchy, "a path, a table of child and parent, or a mapping from each child to its parent", "PATH")
 RANGES = Kind(_ranges, "ranges from low to high, as 1..60 is, or 1..2,-1..1 in two dimensions", "RANGE", repeats=True)
 PATTERNS = texts("patterns such as rain, wind=*@0 or *@1..3", "PATTERN")
 SWITCH = Kind(_checked(lambda value: value, lambda value: isinstance(value, bool)), "true or false", "")

@@ -1,5 +1,6 @@
 """DataFrames whose rows are built on the executors, from compact parts that the driver holds."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from intertx_spark.cluster.holdings import Holdings, Parcel
+from intertx_spark.mining.bag import MemoryBag
 
 _ROWS_WORTH_A_TASK = 20_000
 _ROWS_IN_A_TASK = 2_000_000
@@ -40,3 +42,29 @@ def frame_of(
     ]
     task = partial(_build, holdings.send(build), [holdings.send(share) for share in shares])
     return spark.range(0, tasks, 1, tasks).mapInArrow(task, from_arrow_schema(schema))
+
+
+def _as_row(thing: object) -> tuple[bytes]:
+    return (pickle.dumps(thing, pickle.HIGHEST_PROTOCOL),)
+
+
+def _spell_out(task: Parcel, parcels: list[Parcel], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    function = task.open()
+    for value in (value for batch in batches for value in batch[0].to_pylist()):
+        yield from function(parcels[value].open() if parcels else pickle.loads(value))
+
+
+def frame_of_bag(
+    spark: SparkSession,
+    holdings: Holdings,
+    bag: Any,
+    task: Callable[[Any], Iterable[pa.RecordBatch]],
+    schema: pa.Schema,
+) -> DataFrame:
+    """The rows that `task` makes of each thing in a bag, wherever the bag lies."""
+    if isinstance(bag, MemoryBag):
+        parcels = [holdings.send(thing) for thing in bag.things]
+        things = spark.range(0, len(parcels), 1, len(parcels))
+    else:
+        parcels, things = [], spark.createDataFrame(bag.rdd.map(_as_row), "thing binary", verifySchema=False)
+    return things.mapInArrow(partial(_spell_out, holdings.send(task), parcels), from_arrow_schema(schema))

@@ -42,11 +42,17 @@ class Holdings(ExitStack):
 
 
 @contextmanager
-def named_jobs(context: SparkContext) -> Iterator[Callable[[str], None]]:
-    """A function that names the jobs to come in Spark's UI. The caller's own name is put back."""
+def named_jobs(context: SparkContext, progress: Callable[[str], None] | None = None) -> Iterator[Callable[[str], None]]:
+    """A function that announces a stage, and names its jobs in Spark's UI. The caller's own name is put back."""
     callers = context.getLocalProperty("spark.job.description")
+
+    def announce(line: str) -> None:
+        context.setJobDescription(f"intertx: {'after ' * line.startswith('Pass')}{line}")
+        if progress:
+            progress(line)
+
     try:
-        yield lambda name: context.setJobDescription(f"intertx: {name}")
+        yield announce
     finally:
         context.setLocalProperty("spark.job.description", callers)  # type: ignore[arg-type]
 

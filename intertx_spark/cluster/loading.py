@@ -11,14 +11,24 @@ from intertx_spark.cluster.packing import one_census, packed, unpacked
 from intertx_spark.mining.bag import MemoryBag, Threads, Workers
 from intertx_spark.mining.fragments import Census
 from intertx_spark.mining.staging import Loaded
+from intertx_spark.prepare.rows import Prepared
+from intertx_spark.prepare.sql import reading_rows
 
 DRIVER_SIZE = 4_000_000  # cells and items together
 _DRIVER_WINDOWS = 4 * DRIVER_SIZE  # the same times the window's slots, when executors have cores that the driver lacks
 _CENSUSES_ON_DRIVER = 16
 
 
-def load(rows: DataFrame, clock: Clock | None, slots: int, holdings: Holdings) -> Loaded | None:
-    """The rows as fragments, or None if there are none."""
+def load(prepared: Prepared, slots: int, holdings: Holdings, rows: DataFrame | None = None) -> Loaded | None:
+    """The input's rows, or those given, as fragments. None if there are none."""
+    with reading_rows():
+        loaded = _load(prepared.rows() if rows is None else rows, prepared.clock, slots, holdings)
+        if loaded and loaded.census.faulty:
+            raise prepared.explain_fault()
+    return loaded
+
+
+def _load(rows: DataFrame, clock: Clock | None, slots: int, holdings: Holdings) -> Loaded | None:
     context = holdings.context
     cores, one_machine = context.defaultParallelism, is_one_machine(context)
     # Even an empty Python task costs tens of milliseconds, and one machine gains nothing from more than it has cores.

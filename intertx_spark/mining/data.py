@@ -43,7 +43,7 @@ class Data:
         return self.setting.weighting is not None
 
     def collect(self, task: Callable[[Scene], U]) -> list[U]:
-        return self.blocks.collect(partial(_on_scene, task, self.setting))
+        return self.blocks.collect(partial(on_scene, task, self.setting))
 
     def reduce(
         self,
@@ -52,7 +52,7 @@ class Data:
         combine: Callable[[Any, Any], Any] = add,
         small: bool = False,
     ) -> dict[Any, U]:
-        return self.blocks.reduce(partial(_on_scene, task, self.setting), combine, finish, small)
+        return self.blocks.reduce(partial(on_scene, task, self.setting), combine, finish, small)
 
     def sum(self, task: Callable[[Scene], ndarray], shape: tuple[int, ...]) -> ndarray:
         """One scan, which adds up the array that `task` makes of each block."""
@@ -62,7 +62,7 @@ class Data:
         return np.concatenate([parts[start] for start in sorted(parts)]).reshape(shape)
 
 
-def _on_scene(task: Callable[[Scene], U], setting: Setting, block: Block) -> U:
+def on_scene(task: Callable[[Scene], U], setting: Setting, block: Block) -> U:
     return task(Scene(block, setting))
 
 

@@ -8,6 +8,8 @@ import pyarrow as pa
 from numpy import ndarray
 
 SHEET_ROWS = 200_000
+TEST_COUNTS = ("test_freq", "test_antecedent_freq")
+TEST_SHARES = ("prediction_rate", "test_base_rate", "test_lift", "persistence_rate", "p_value", "q_value")
 
 
 @dataclass

@@ -129,7 +129,7 @@ def nothing_found(job: Job, item_type: pa.DataType) -> Findings:
     counts = (
         "rows transactions empty_transactions items itemsets rules same_step_rules forecast_rules backward_rules scans"
     )
-    summary = dict.fromkeys(counts.split(), 0) | {"algorithm": job.options.algorithm, "passes": []}
+    summary = dict.fromkeys(counts.split(), 0) | {"algorithm": job.options.algorithm, "passes": [], "steps": None}
     summary["notes"] = ["There are no transactions, so there is nothing to mine."]
     return Findings(Legend(pa.array([], item_type), nowhere, nowhere, job.window.ranged), summary=summary)
 
@@ -154,6 +154,7 @@ def mine_loaded(loaded: Loaded, job: Job, progress: Progress) -> Findings:
         "rows": loaded.census.rows,
         "transactions": data.points,
         "empty_transactions": data.points - staged.survey.occupied,
+        "steps": [staged.survey.first_step, staged.survey.last_step] if options.time and data.points else None,
         "items": len(vocabulary.items),
         "algorithm": journal.algorithm or options.algorithm,
         "scans": data.scans,

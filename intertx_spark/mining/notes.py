@@ -28,7 +28,8 @@ def _emptiness(staged: Staged, options: Options, clock: Clock | None) -> Iterato
     if can_skip and clock and survey.weekdays.any() and not survey.weekdays.all():
         weeks = (survey.last_step - survey.first_step) * clock.step.longest / (7 * DAY)
         if weeks >= 4 and survey.occupied >= 20:
-            days = " and ".join(f"{calendar.day_name[day]}s" for day in np.flatnonzero(survey.weekdays == 0))
+            *others, last = (f"{calendar.day_name[day]}s" for day in np.flatnonzero(survey.weekdays == 0))
+            days = f"{', '.join(others)} and {last}" if others else last
             yield (
                 f"{days} are always empty. That lowers support, raises lift, and counts them in every gap. "
                 "holes=skip takes them off the time axis."

@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy import ndarray
 
+from intertx_spark.errors import counted
 from intertx_spark.kernels.tree import Grammar
 
 Progress = Callable[[str], None]
@@ -45,5 +46,5 @@ class Journal:
             entry["candidates"] += int(candidates)
             entry["frequent"] += int(frequent)
             entry["seconds"] = round(entry["seconds"] + float((now - self.since) * candidates / total), 4)
-            self.progress(f"Pass {size}: {entry['candidates']:,} candidates, {entry['frequent']:,} frequent")
+            self.progress(f"Pass {size}: {counted(entry['candidates'], 'candidate')}, {entry['frequent']:,} frequent")
         self.since = now

@@ -17,7 +17,7 @@ from intertx_spark.errors import IntertxError
 from intertx_spark.kernels.sides import Slots
 from intertx_spark.kernels.tree import Grammar
 from intertx_spark.kernels.windows import Lanes
-from intertx_spark.mining.arrays import offsets
+from intertx_spark.mining.arrays import group_rows, offsets
 from intertx_spark.options import Options
 from intertx_spark.values import range_ends
 
@@ -151,6 +151,15 @@ class Window:
             np.array([slot for slots in slot_lists for slot in slots], np.int64),
             np.array(range_of, np.int64),
         )
+
+    def slot_of(self, low: ndarray, high: ndarray) -> ndarray:
+        """The slots that have these offsets from the origin."""
+        ends = [
+            np.concatenate(both)
+            for own, given in zip(self.slots[:2], (low, high), strict=True)
+            for both in zip(own.T, given.T, strict=True)
+        ]
+        return group_rows(ends)[0][len(self) :]
 
     def corners(self, slots: ndarray) -> ndarray:
         """For rows of slots, padded with -1, the offset that must become 0 in each dimension."""

@@ -27,6 +27,7 @@ _ROLES = {
     "space": Role.NUMBER,
     "weight": Role.NUMBER,
     "items": Role.ITEM,
+    "label": Role.ITEM,
     "series": Role.KEY,
     "basket": Role.KEY,
     "partition_column": Role.SQL,

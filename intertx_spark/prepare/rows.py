@@ -1,6 +1,6 @@
 """A table as the rows that the miner packs: series, position and items (see mining/fragments.py)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -14,7 +14,7 @@ from intertx_spark.option_checks import check_together
 from intertx_spark.options import Options
 from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, numeric_position, time_position
 from intertx_spark.prepare.sources import FAULTY, Table, read
-from intertx_spark.prepare.sql import in_zone, quoted, users_sql
+from intertx_spark.prepare.sql import in_zone, item_text, quoted, reading_rows, users_sql
 from intertx_spark.prepare.time_range import between, period_filters
 
 
@@ -48,6 +48,7 @@ class Prepared:
     table: Table
     frame: DataFrame
     clock: Clock | None
+    held_out: "Prepared | None" = None  # the rows from holdout_from on
 
     @property
     def options(self) -> Options:
@@ -66,6 +67,16 @@ class Prepared:
         condition = between(self.frame, self.options.time, self.clock, start, end)
         return Prepared(self.table, _kept(self.frame, condition), self.clock)
 
+    def learned(self) -> dict[str, Any]:
+        """What the summary must keep for other data to be prepared alike."""
+        return {"input": self.table.facts, "clock": self.clock and self.clock.saved()}
+
+    @property
+    def naming_columns(self) -> list[str]:
+        """The columns that tell series, or baskets, apart."""
+        options = self.options
+        return [*options.series, options.basket] if options.basket else [*options.series] * bool(options.dimensions)
+
     def series_keys(self, columns: list[str]) -> dict[str, str]:
         """128 bits of hash name a series or basket, so that no table of names is needed. One integer names itself."""
         if not columns:
@@ -81,8 +92,7 @@ class Prepared:
     def keys(self) -> dict[str, str]:
         """SQL for the columns that say which transaction a row belongs to, and what it weighs."""
         options = self.options
-        named = [*options.series, options.basket] if options.basket else [*options.series] * bool(options.dimensions)
-        keys = self.series_keys(named)
+        keys = self.series_keys(self.naming_columns)
         if options.time and self.clock:
             keys["step" if options.basket else "time"] = time_position(
                 options.time, self.kind(options.time), self.clock
@@ -111,9 +121,12 @@ class Prepared:
                 "or an array of them: make such a column with derive."
             )
         if isinstance(element, T.FloatType | T.DoubleType):
-            # pandas turns integers with gaps into floats, and writes NaN for the gaps.
-            text = "if(isnan(x), null, regexp_replace(string(x), '[.]0$', ''))"
-            return f"transform({quoted(column) if kind != element else f'array({quoted(column)})'}, x -> {text})"
+            one = kind == element
+            return (
+                item_text(quoted(column), kind)
+                if one
+                else f"transform({quoted(column)}, x -> {item_text('x', element)})"
+            )
         return f"cast({quoted(column)} as {f'array<{item}>' if isinstance(kind, T.ArrayType) else item})"
 
     def rows(self) -> DataFrame:
@@ -155,6 +168,16 @@ class Prepared:
         )
 
 
+def _clock(frame: DataFrame, time: str, options: Options, trained: Any) -> Clock:
+    clock = clock_for(frame, time, options)
+    if trained and trained.step != clock.step and not options.basket:
+        raise IntertxError(f"time column {time!r} is of another type than in the training data. Cast it to match.")
+    if trained and (trained.step, trained.zoned) == (clock.step, clock.zoned):
+        return trained
+    return aligned(clock, frame, time, options)
+
+
+@reading_rows()
 def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[str, Any] | None = None) -> Prepared:
     """`learned` is the summary of the run that this data must be prepared like."""
     table = read(spark, source, options, learned and learned["input"])
@@ -166,15 +189,16 @@ def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[st
         raise IntertxError(f"Give items, the column that holds the items. The columns are: {columns}.")
     if not options.time:
         return Prepared(table, frame, None)
-    clock = clock_for(frame, options.time, options)
-    if learned and (known := Clock.restore(learned["clock"])).zoned == clock.zoned and known.step == clock.step:
-        clock = known
-    else:
-        clock = aligned(clock, frame, options.time, options)
+    clock = _clock(frame, options.time, options, learned and Clock.restore(learned["clock"]))
+    prepared = Prepared(table, frame, clock)
+    if options.holdout_from is not None:
+        split = clock.read("holdout_from", options.holdout_from)
+        prepared = replace(prepared.between(None, split), held_out=prepared.between(split, None))
+        frame = prepared.frame
     if options.as_of is not None or options.lookback:
         on_time, on_partitions = period_filters(frame, options.time, clock, options)
         for condition in on_time:
             frame = _kept(frame, condition)
         for condition in on_partitions:
             frame = frame.where(condition)
-    return Prepared(table, frame, clock)
+    return replace(prepared, frame=frame)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import SparkSession
+from pyspark.sql import types as T
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.files import redact
@@ -28,6 +29,13 @@ def literal(text: str) -> str:
     return f"'{text}'" if re.fullmatch(r"[\w .=:,+<>/-]*", text) else f"string(X'{text.encode().hex()}')"
 
 
+def item_text(value: str, kind: T.DataType) -> str:
+    """A value as an item's text. pandas turns integers with gaps into floats, and writes NaN for the gaps."""
+    if isinstance(kind, T.FloatType | T.DoubleType):
+        return f"if(isnan({value}), null, regexp_replace(string({value}), '[.]0$', ''))"
+    return f"string({value})"
+
+
 def floor_div(value: str, by: object) -> str:
     return value if by == 1 else f"(({value}) div {by} - if(({value}) % {by} < 0, 1, 0))"
 
@@ -45,7 +53,7 @@ def in_zone(spark: SparkSession, zone: str) -> Iterator[None]:
 
 def _first_sentences(message: str) -> str:
     line = re.sub(r"^\[[\w.]+\] | ?SQLSTATE: \w+.*|; line \d+ pos \d+;?", "", message.strip().splitlines()[0])
-    return redact(re.sub(r" If necessary set .*", "", line))
+    return redact(re.sub(r" If necessary set .*|(, )?`__intertx_\w+`", "", line).replace("[, ", "["))
 
 
 @contextmanager

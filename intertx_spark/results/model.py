@@ -1,45 +1,34 @@
 """The result of a run, fresh or loaded."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from intertx_spark.cluster.frames import frame_of
 from intertx_spark.cluster.holdings import Holdings, named_jobs
-from intertx_spark.mining.findings import Sheet
 from intertx_spark.options import Options
 from intertx_spark.results import storage
+from intertx_spark.results.applying import Applier
+from intertx_spark.results.holders import InSheets, OnDisk
 from intertx_spark.results.ranking import best_rules
-from intertx_spark.results.saved import Page, Saved
-from intertx_spark.results.tables import Form, SheetPage
-
-_WRITTEN_BY_THE_DRIVER = 200_000  # rows; starting Spark's writer takes longer than that
-
-
-class Sheets:
-    """Tables that the driver holds as integers, and the executors spell out on demand."""
-
-    def __init__(self, form: Form, tables: dict[str, list[Sheet]], extra: dict[str, pa.Table]) -> None:
-        self.form, self.tables, self.extra = form, tables, extra
-
-    def pages(self, table: str) -> Iterator[Page]:
-        return (SheetPage(self.form, sheet) for sheet in self.tables[table])
-
-    def small(self, table: str) -> pa.Table | None:
-        if sum(map(len, self.tables[table])) > _WRITTEN_BY_THE_DRIVER:
-            return None
-        return pa.Table.from_batches(map(self.form.batch, self.tables[table]), self.form.schema(table))
 
 
 class Model:
     """Frequent itemsets and rules, as Spark DataFrames, with a summary of the run. It never rereads the input."""
 
-    def __init__(self, spark: SparkSession, summary: dict[str, Any], content: Sheets | Saved) -> None:
+    def __init__(
+        self,
+        spark: SparkSession,
+        summary: dict[str, Any],
+        tables: dict[str, InSheets | OnDisk],
+        learned: dict[str, pa.Table],
+    ) -> None:
+        """`learned` has the small tables that go with the rules: the hierarchy and the items' labels."""
         self.summary = summary
-        self._spark, self._content = spark, content
+        self._spark, self._tables, self._learned = spark, tables, learned
         self._holdings = Holdings(spark.sparkContext)
         self._frames: dict[str, DataFrame] = {}
 
@@ -53,36 +42,62 @@ class Model:
         """`rule`, `antecedent`, `consequent`, `lead` and the measures."""
         return self._frame("rules")
 
-    @property
-    def options(self) -> Options:
-        return Options.parse(self.summary["options"], check=False)
-
     def _frame(self, table: str) -> DataFrame:
-        content = self._content
-        if table not in self._frames and isinstance(content, Saved):
-            self._frames[table] = content.frame(self._spark, table)
-        elif table not in self._frames and isinstance(content, Sheets):
-            parts, form = content.tables[table], content.form
-            self._frames[table] = frame_of(self._spark, self._holdings, parts, form.batch, form.schema(table))
+        if table not in self._frames:
+            self._frames[table] = self._tables[table].frame(self._spark, self._holdings)
         return self._frames[table]
+
+    def _applier(self) -> Applier:
+        return Applier(self._spark, self.summary, self._tables["rules"], self._learned)
 
     def best_rules(self, count: int = 12) -> pa.Table:
         """The rules that most surely beat their base rate: at most three for a consequent, unless it was fixed."""
-        return best_rules(self._content.pages("rules"), count, None if self.options.consequent else 3)
+        fixed = Options.parse(self.summary["options"], check=False).consequent
+        return best_rules(self._tables["rules"].pages(), count, None if fixed else 3)
+
+    def evaluated(
+        self, source: Any = None, *, progress: Callable[[str], None] | None = None, **options: Any
+    ) -> "Model":
+        """This model with its rules' figures in other data, as `evaluate` gives them, ready to be saved."""
+        with named_jobs(self._spark.sparkContext, progress) as announce:
+            rules, summary = self._applier().evaluate(source, options, announce)
+        return Model(self._spark, summary, {**self._tables, "rules": rules}, self._learned)
+
+    def evaluate(self, source: Any = None, **options: Any) -> DataFrame:
+        """The rules with their `prediction_rate`, `p_value` and other figures in held-out data.
+
+        `source` is prepared as the training data was. The options may say how to read it, replace `where`, and set
+        `shuffle_steps`, `max_tested` and `seed`. It costs one scan, and a few more for the p-values.
+        """
+        tested = self.evaluated(source, **options)
+        if overlap := tested.summary["evaluation"]["overlap"]:
+            warnings.warn(overlap, stacklevel=2)
+        self._holdings.callback(tested.unpersist)
+        return tested.rules
+
+    def predict(self, source: Any = None, *, every_step: bool = False, **options: Any) -> DataFrame:
+        """What the rules expect after each series' latest step; for baskets, the items to suggest.
+
+        There is a row for each series, target and item, with the most confident rule. With `every_step`, all that
+        they ever expected is listed, with whether it `came_true`. The rows are made each time they are used.
+        """
+        with named_jobs(self._spark.sparkContext) as announce:
+            announce("Predicting")
+            return self._applier().predict(source, options, every_step, self._holdings)
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write the tables and the summary to a folder. With `overwrite`, an earlier result there is replaced."""
-        content = self._content
-        tables: dict[str, DataFrame | pa.Table] = dict(content.extra) if isinstance(content, Sheets) else {}
-        for name in content.tables:
-            small = content.small(name) if isinstance(content, Sheets) else None
-            tables[name] = self._frame(name) if small is None else small
-        with named_jobs(self._spark.sparkContext) as name_jobs:
-            name_jobs("Saving")
-            saved = storage.save(str(path), self._spark, tables, self.summary, overwrite)
-        if isinstance(content, Saved):
-            # The files that the tables came from may just have been replaced.
-            self._content, self._frames = saved, {}
+        with named_jobs(self._spark.sparkContext) as announce:
+            announce("Saving the result")
+            small = {name: table.if_small() for name, table in self._tables.items()}
+            tables = {name: self._frame(name) if table is None else table for name, table in small.items()}
+            saved = storage.save(str(path), self._spark, tables | self._learned, self.summary, overwrite)
+        self.summary = saved.summary
+        for name, table in self._tables.items():
+            if isinstance(table, OnDisk):
+                # The files that the table came from may just have been replaced.
+                self._tables[name] = OnDisk(name, saved)
+                self._frames.pop(name, None)
 
     def unpersist(self) -> None:
         """Free what the model holds on the cluster. Ask the model again for DataFrames that were taken before."""

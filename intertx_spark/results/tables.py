@@ -1,19 +1,18 @@
 """The result tables' columns, and sheets as Arrow tables. This runs on executors, and needs neither Spark nor Numba."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy import ndarray
 
-from intertx_spark.mining.findings import Legend, Sheet
-from intertx_spark.mining.spelling import Side, rule_sides, rule_texts, side_of
+from intertx_spark.mining.findings import TEST_COUNTS, TEST_SHARES, Legend, Sheet
+from intertx_spark.mining.spelling import Side, in_consequent, rule_sides, rule_texts, side_of
 from intertx_spark.options import Options
 
 _SHARES = ("support", "confidence", "lift", "antecedent_support", "consequent_support", "leverage", "conviction")
-_TEST_COUNTS = ("test_freq", "test_antecedent_freq")
-_TEST_SHARES = ("prediction_rate", "test_base_rate", "test_lift", "persistence_rate", "p_value", "q_value")
 
 
 def offset_names(options: Options) -> list[str]:
@@ -31,6 +30,14 @@ def figures(sheet: Sheet, name: str) -> ndarray:
         if name == "conviction":
             return np.where(confidence == 1, np.inf, (1 - base) / (1 - confidence))
     return {"leverage": sheet.columns["support"] - sheet.columns["antecedent_support"] * base}[name]
+
+
+def labelled(legend: Legend, labels: pa.Table | None) -> Legend:
+    if labels is None:
+        return legend
+    texts = legend.item.cast(pa.string())
+    found = labels["label"].combine_chunks().take(pc.index_in(texts, value_set=labels["item"].combine_chunks()))
+    return replace(legend, label=pc.coalesce(found, texts))
 
 
 @dataclass(frozen=True)
@@ -54,11 +61,11 @@ class Form:
             return pa.schema([("items", self.side_type), ("freq", pa.int64()), ("support", pa.float64()), *unweighted])
         sides = [("rule", pa.string()), ("antecedent", self.side_type), ("consequent", self.side_type)]
         counts = [("lead", pa.int32()), ("freq", pa.int64()), ("antecedent_freq", pa.int64())]
-        tests = [(name, pa.int64()) for name in _TEST_COUNTS] + [(name, pa.float64()) for name in _TEST_SHARES]
+        tests = [(name, pa.int64()) for name in TEST_COUNTS] + [(name, pa.float64()) for name in TEST_SHARES]
         shares = [(name, pa.float64()) for name in _SHARES]
         return pa.schema([*sides, *counts, *shares, *unweighted, *(tests if self.tested else [])])
 
-    def _lists(self, side: Side) -> pa.Array:
+    def lists(self, side: Side) -> pa.Array:
         ends = zip(side.low, side.high, strict=True) if self.legend.ranged else zip(side.low)
         columns = [self.legend.item.cast(self.item_type).take(side.entry), *(end for both in ends for end in both)]
         structs = pa.StructArray.from_arrays(columns, fields=list(self.side_type.value_type))
@@ -66,13 +73,13 @@ class Form:
 
     def batch(self, sheet: Sheet) -> pa.RecordBatch:
         if sheet.consequent is None:
-            schema, columns = self.schema("itemsets"), [self._lists(side_of(self.legend, sheet))]
+            schema, columns = self.schema("itemsets"), [self.lists(side_of(self.legend, sheet))]
         else:
             sides = rule_sides(self.legend, sheet)
             schema = self.schema("rules")
-            columns = [rule_texts(self.legend, sheet, self.options, sides), *map(self._lists, sides)]
+            columns = [rule_texts(self.legend, sheet, self.options, sides), *map(self.lists, sides)]
         for field in list(schema)[len(columns) :]:
-            columns.append(pa.array(figures(sheet, field.name), field.type, from_pandas=field.name in _TEST_SHARES))
+            columns.append(pa.array(figures(sheet, field.name), field.type, from_pandas=field.name in TEST_SHARES))
         return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
@@ -88,6 +95,10 @@ class SheetPage:
 
     def numbers(self, names: Any) -> dict[str, ndarray]:
         return {name: figures(self.sheet, name) for name in names}
+
+    def consequents(self, rows: Any) -> pa.Array:
+        sheet = self.sheet.take(rows)
+        return self.form.lists(side_of(self.form.legend, sheet, in_consequent(sheet)))
 
     def take(self, rows: Any) -> pa.Table:
         return pa.Table.from_batches([self.form.batch(self.sheet.take(np.asarray(rows, np.int64)))])

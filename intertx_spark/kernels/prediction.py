@@ -1,0 +1,61 @@
+"""Which rule speaks for each target: the first, in order of merit, whose antecedent holds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.kernels.bits import ONE, intersect, lowest_bit
+from intertx_spark.kernels.counting import TILE, Scratch
+from intertx_spark.kernels.jit import kernel
+from intertx_spark.kernels.windows import Windows, project
+
+
+class Claims(NamedTuple):
+    """Antecedents that each expect one item at one offset. They are sorted by anchor, target and merit."""
+
+    codes: ndarray  # the antecedent, anchor first, padded with -1
+    target: ndarray
+    anchor_ptr: ndarray
+
+
+@kernel
+def first_claims(windows: Windows, claims: Claims, scratch: Scratch) -> tuple[ndarray, ndarray]:
+    """Windows, and for each target that some claim of an anchor makes there, the first such claim."""
+    pool, row_of, codes = scratch.pool, scratch.row_of, claims.codes
+    out, size = np.empty((2, 4 * TILE), np.int32), 0
+    for anchor in range(len(claims.anchor_ptr) - 1):
+        begin, stop, rows = claims.anchor_ptr[anchor], claims.anchor_ptr[anchor + 1], 2
+        end = windows.visit_ptr[anchor + 1]
+        if begin == stop or windows.visit_ptr[anchor] == end:
+            continue
+        for claim in range(begin, stop):
+            for at in range(1, codes.shape[1]):
+                if codes[claim, at] >= 0 and row_of[codes[claim, at]] == 0:
+                    row_of[codes[claim, at]] = rows
+                    rows += 1
+        unclaimed, holds = rows, rows + 1
+        for first in range(windows.visit_ptr[anchor], end, TILE):
+            words = project(windows, first, min(first + TILE, end), row_of, rows, scratch.word, pool)
+            for claim in range(begin, stop):
+                if claim == begin or claims.target[claim] != claims.target[claim - 1]:
+                    intersect(pool, 1, 1, unclaimed, words)
+                count = intersect(
+                    pool, unclaimed, unclaimed if codes[claim, 1] < 0 else row_of[codes[claim, 1]], holds, words
+                )
+                for at in range(2, codes.shape[1]):
+                    if count and codes[claim, at] >= 0:
+                        count = intersect(pool, holds, row_of[codes[claim, at]], holds, words)
+                if size + count > out.shape[1]:
+                    out = np.concatenate((out, out), axis=1)
+                for word in range(words if count else 0):
+                    rest = pool[holds * words + word]
+                    pool[unclaimed * words + word] ^= rest
+                    while rest:
+                        out[0, size], out[1, size] = windows.visit_window[first + (word << 6) + lowest_bit(rest)], claim
+                        size += 1
+                        rest &= rest - ONE
+        for claim in range(begin, stop):
+            for at in range(1, codes.shape[1]):
+                row_of[max(codes[claim, at], 0)] = 0
+    return out[0, :size], out[1, :size]

@@ -1,0 +1,157 @@
+"""What the rules expect: for each series, target and item, the best rule whose antecedent holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy import ndarray
+
+from intertx_spark.kernels.counting import STACK, TILE
+from intertx_spark.kernels.prediction import Claims, first_claims
+from intertx_spark.kernels.sides import Sides
+from intertx_spark.mining.arrays import group_rows, offsets, padded, sort_key
+from intertx_spark.mining.data import Data
+from intertx_spark.mining.findings import Legend, Sheet
+from intertx_spark.mining.itemsets import marks, scratch_for
+from intertx_spark.mining.rulebook import Rulebook
+from intertx_spark.mining.scene import Chunk, Points, Scene
+from intertx_spark.mining.spelling import rule_texts
+from intertx_spark.options import Options
+
+_ROWS_IN_A_BATCH = 50_000
+
+
+def schema(item_type: pa.DataType, axes: int) -> pa.Schema:
+    """Times and places are positions here. `low` and `high` differ for ranges only."""
+    ends = [f"{end}_{axis}" for axis in range(axes) for end in ("low", "high")]
+    numbers = [(name, pa.int64()) for name in ("series", "series_check", *ends, "known_at", "steps_ahead")]
+    verdict = [("rule", pa.string()), ("confidence", pa.float64()), ("lift", pa.float64()), ("came_true", pa.bool_())]
+    return pa.schema([*numbers, ("item", item_type), *verdict])
+
+
+@dataclass
+class Predictor:
+    claims: Claims
+    rule: ndarray  # by claim: its row of `sheet`, which is in order of merit
+    shift: ndarray  # by claim: from the anchor to the target, or to the origin of the target's range
+    code: ndarray  # by claim: the item expected, in its range's slot or else in slot 0
+    latest: ndarray  # by claim: the antecedent's last lag
+    sheet: Sheet
+    legend: Legend
+    items: pa.Array
+    options: Options
+    every_step: bool
+
+    @staticmethod
+    def of(book: Rulebook, data: Data, options: Options, item_type: pa.DataType, every_step: bool) -> "Predictor":
+        """With lags in time, only forecasts predict. Without, every rule suggests."""
+        window, items, sheet = book.window, len(book.items), book.joined(book.sheets)
+        merit = np.lexsort((-sheet.columns["support"], -sheet.columns["confidence"]))
+        sheet = sheet.take(merit[sheet.columns["lead"][merit] > 0] if window.reach[0] else merit)
+        splits = book.splits(sheet)
+        rule, column = np.nonzero(splits.consequent[:, None] >> np.arange(splits.codes.shape[1]) & 1)
+        mask = splits.antecedent[rule]
+        codes = book.known(data).spell(splits.codes, Sides(rule.astype(np.int32), mask, mask, np.zeros_like(mask)))[0]
+        code = splits.codes[rule, column]
+        shift = window.slots.low[code // items] - window.slots.low[splits.first_of(splits.antecedent)[rule] // items]
+        shift, code = (np.zeros_like(shift), code) if window.ranged else (shift, code % items)
+        target = group_rows([code, *shift.T])[0]
+        order = np.lexsort((rule, target, codes[:, 0]))
+        codes = padded([codes[order], np.zeros((0, 2), np.int32)])
+        claims = Claims(codes, target[order], offsets(np.bincount(codes[:, 0], minlength=items)))
+        latest = window.slots.high[codes.max(axis=1) // items, 0]
+        return Predictor(
+            claims, rule[order], shift[order], code[order], latest, sheet, book.legend, book.items.cast(item_type),
+            options, every_step,
+        )  # fmt: skip
+
+    def _origins(self, scene: Scene) -> Points:
+        if self.every_step:
+            return scene.points
+        points = scene.points
+        return points.take(
+            np.flatnonzero(points.position[0] + scene.setting.window.reach[0] >= scene.boxes[1][0, points.series])
+        )
+
+    def _best(self, series: ndarray, target: ndarray, claim: ndarray) -> ndarray:
+        """The rows with the best claim for their series, target and item."""
+        number, example = group_rows([series, *target, self.code[claim]])
+        best = np.full(len(example), np.iinfo(np.int64).max)
+        np.minimum.at(best, number, self.rule[claim] << 32 | np.arange(len(claim)))
+        return best & 0xFFFFFFFF
+
+    def _in_range(self, chunk: Chunk, window: ndarray, claim: ndarray) -> ndarray:
+        held = np.repeat(np.arange(len(chunk.origin)) << 32, np.diff(chunk.ptr)) | chunk.codes
+        return np.isin(window.astype(np.int64) << 32 | self.code[claim], held)
+
+    def _at_target(self, scene: Scene, targets: Points, claim: ndarray) -> ndarray:
+        cells = scene.points.take(np.repeat(np.arange(len(scene.cells)), scene.cells.sizes))
+        held, asked = (
+            [cells.series, *cells.position, scene.cells.items],
+            [targets.series, *targets.position, self.code[claim]],
+        )
+        key = sort_key([np.concatenate(both) for both in zip(held, asked, strict=True)])
+        return np.isin(key[len(cells.series) :], key[: len(cells.series)])
+
+    def _claimed(self, scene: Scene) -> tuple[Points, ndarray, ndarray]:
+        """The targets that this block owns, the best claim on each, and whether it came true."""
+        setting, origins, codes = scene.setting, self._origins(scene), self.claims.codes
+        keep = marks(setting.codes, codes[codes >= 0], self.code[: len(self.code) * setting.window.ranged])
+        rows = np.count_nonzero(keep) + STACK
+        scratch = scratch_for(rows, setting.codes, rows * TILE // 64)
+        found = [(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, bool))]
+        for chunk in scene.chunks(keep, origins):
+            window, claim = first_claims(chunk.indexed(setting.items), self.claims, scratch)
+            best = self._best(window, self.shift[claim].T, claim)
+            window, claim = window[best], claim[best]
+            true = self._in_range(chunk, window, claim) if setting.window.ranged else np.zeros(len(claim), bool)
+            found.append((chunk.origin[window], claim, true))
+        origin, claim, true = map(np.concatenate, zip(*found, strict=True))
+        targets = origins.take(origin)
+        targets.position[:] += self.shift[claim].T
+        low, high = (end[1:, targets.series] for end in scene.boxes)
+        on_map = ((targets.position[1:] >= low) & (targets.position[1:] <= high)).all(axis=0)
+        best = self._best(targets.series, targets.position, claim)
+        best = best[(on_map & scene.owns(targets.position))[best]]
+        targets, claim = targets.take(best), claim[best]
+        return targets, claim, true[best] if setting.window.ranged else self._at_target(scene, targets, claim)
+
+    def _steps(self, scene: Scene, series: ndarray, time: ndarray) -> pa.Array:
+        """Times as steps of the clock. Where holes are skipped, nobody knows when a step to come will be."""
+        if scene.cells.step is None:
+            return pa.array(time)
+        (base, cell), unknown = scene.step_axis, time > scene.seen_boxes[1][0, series]
+        return pa.array(scene.cells.step[cell[np.where(unknown, 0, base[series] + time)]], mask=unknown)
+
+    def batches(self, scene: Scene) -> Iterator[pa.RecordBatch]:
+        if not len(scene.cells) or not len(self.rule):
+            return
+        slots, (targets, claims, came_true) = scene.setting.window.slots, self._claimed(scene)
+        for start in range(0, len(claims), _ROWS_IN_A_BATCH):
+            rows = np.arange(start, min(start + _ROWS_IN_A_BATCH, len(claims)))
+            slot = self.code[claims[rows]] // len(self.items)
+            beyond = targets.position[0, rows] + slots.high[slot, 0] - scene.boxes[1][0, targets.series[rows]]
+            if not self.every_step:
+                wanted = ~came_true[rows] & (beyond >= (1 if slots.high[:, 0].any() else 0))
+                rows, slot, beyond = rows[wanted], slot[wanted], beyond[wanted]
+            (series, position, _), claim, true = targets.take(rows), claims[rows], came_true[rows]
+            low, high = position + slots.low[slot].T, position + slots.high[slot].T
+            used, rule = np.unique(self.rule[claim], return_inverse=True)
+            sheet = self.sheet.take(used)
+            confidence = sheet.columns["confidence"]
+            yield pa.record_batch(
+                [
+                    *scene.cells.keys[:2, scene.series_starts[series]],
+                    *(self._steps(scene, series, ends[0]) for ends in (low, high)),
+                    *(ends[axis] for axis in range(1, len(low)) for ends in (low, high)),
+                    self._steps(scene, series, position[0] - self.shift[claim, 0] + self.latest[claim]),
+                    low[0] - scene.boxes[1][0, series],
+                    self.items.take(self.code[claim] % len(self.items)),
+                    rule_texts(self.legend, sheet, self.options).take(rule),
+                    confidence[rule],
+                    (confidence / sheet.columns["consequent_support"])[rule],
+                    pa.array(true, mask=~true & (beyond > 0)),
+                ],
+                schema=schema(self.items.type, len(low)),
+            )

@@ -1,0 +1,66 @@
+"""Predictions in the user's terms: series, times and places as the input has them."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from intertx_spark.clock import Clock
+from intertx_spark.prepare.rows import Prepared
+from intertx_spark.prepare.sql import in_zone, quoted
+
+
+def _edge(position: str, size: Fraction, kind: T.DataType) -> str:
+    if size.denominator == 1 and isinstance(kind, T.IntegralType):
+        return f"{position} * {size.numerator}L"
+    return f"double({position} * {Decimal(size.numerator) / size.denominator:f}BD)"
+
+
+def _start(step: str, clock: Clock, kind: T.DataType) -> str:
+    """When a step starts, for a session in UTC. Steps of a day or more give dates."""
+    size = int(clock.step.size)
+    if clock.numeric:
+        return _edge(step, clock.step.size, kind)
+    instant = f"timestamp_seconds({step} * {size} + {clock.midnight}L)"
+    return {
+        "second": instant if clock.zoned else f"cast({instant} as timestamp_ntz)",
+        "day": f"date_from_unix_date(int({step} * {size}))",
+        "week": f"date_from_unix_date(int({step} * {7 * size} - 3))",
+        "month": f"add_months(DATE '1970-01-01', int({step} * {size}))",
+    }[clock.step.unit]
+
+
+def named_rows(prepared: Prepared) -> tuple[DataFrame, DataFrame | None]:
+    """The rows to predict from, and what their series' keys stand for. A row with no name is known by its items."""
+    rows, columns = prepared.rows(), prepared.naming_columns
+    if columns:
+        keys = {"series_check": "0L"} | prepared.series_keys(columns)
+        name = f"struct({', '.join(map(quoted, columns))}) as name"
+        return rows, prepared.frame.selectExpr(*(f"{sql} as {key}" for key, sql in keys.items()), name).distinct()
+    if prepared.options.dimensions:
+        return rows, None
+    rows = rows.selectExpr("xxhash64(items) as series", "xxhash64(1, items) as series_check", "*")
+    names = rows.selectExpr("series", "series_check", "struct(items) as name")
+    return rows, names.dropDuplicates(["series", "series_check"])
+
+
+def in_users_terms(forecasts: DataFrame, prepared: Prepared, names: DataFrame | None, ranged: bool) -> DataFrame:
+    """`names` has the keys `series` and `series_check`, and a struct `name` of the columns that they stand for."""
+    options, columns = prepared.options, []
+    if names is not None:
+        forecasts = forecasts.join(names, ["series", "series_check"])
+        columns.append("name.*")
+    ends = {"low": "", "high": "_end"} if ranged else {"low": ""}
+    if options.time and prepared.clock:
+        kind = prepared.kind(options.time)
+        columns += [
+            f"{_start(f'{end}_0', prepared.clock, kind)} as {quoted(options.time + s)}" for end, s in ends.items()
+        ]
+    for axis, (column, size) in enumerate(options.space.items(), 1):
+        edges = {s: _edge(f"{end}_{axis}", Fraction(str(size)), prepared.kind(column)) for end, s in ends.items()}
+        columns += [f"{edge} as {quoted(column + s)}" for s, edge in edges.items()]
+    if options.time and prepared.clock and options.lagged:
+        columns += [f"{_start('known_at', prepared.clock, prepared.kind(options.time))} as known_at", "steps_ahead"]
+    with in_zone(forecasts.sparkSession, "UTC"):
+        return forecasts.selectExpr(*columns, "item", "rule", "confidence", "lift", "came_true")

@@ -1,0 +1,191 @@
+"""Evaluation, p-values and prediction against naive code, with block seams everywhere."""
+
+import math
+import pickle
+from fractions import Fraction
+from random import Random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from intertx_spark.clock import Clock, Span
+from intertx_spark.mining.evaluation import evaluate
+from intertx_spark.mining.findings import Findings
+from intertx_spark.mining.prediction import Predictor
+from intertx_spark.mining.rulebook import Rulebook
+from intertx_spark.mining.significance import benjamini_hochberg, fisher
+from intertx_spark.mining.staging import in_blocks
+from intertx_spark.mining.vocabulary import Vocabulary
+from intertx_spark.results.reloading import rulebook_of
+from intertx_spark.results.tables import Form, SheetPage
+from tests.support.in_memory import as_naive, loaded_from, mine_rows, records, seams, table_of
+from tests.support.naive import Naive
+from tests.support.random_data import random_options, random_rows, random_seams
+
+
+def loaded(rows):
+    return loaded_from(table_of(rows), Clock(Span.parse(1)), 2)
+
+
+def evaluated(job, book, rows):
+    merits = [sheet.columns["confidence"] for sheet in book.sheets]
+    sheets, _ = evaluate(loaded(rows), book, job.options, job.hierarchy, merits)
+    form = Form(book.legend, job.options, pa.string(), tested=True)
+    return [row for sheet in sheets for row in form.batch(sheet).to_pylist()]
+
+
+def trained(random, axes, feature, **extra):
+    """A job, its rules (half of the time by way of their saved form), other rows, and the naive view of those."""
+    rows, test_rows = random_rows(random, axes), random_rows(random, axes)
+    options = random_options(random, rows, {feature})[0] | {"max_length": 3} | extra
+    job, findings = mine_rows(rows, options)
+    book = Rulebook.of(findings.legend, findings.rules, job.window)
+    if random.random() < 0.5:
+        pages = [SheetPage(Form(book.legend, job.options, pa.string()), sheet) for sheet in book.sheets]
+        book = rulebook_of(pages, job.options, job.window, pa.string())
+    return job, book, test_rows, Naive(test_rows, options)
+
+
+def rotated_count(naive, antecedent, consequent, segment, share_of):
+    """The rule's count with each segment of each column turned by a share of its length."""
+    complete = naive.options["edges"] == "complete" or not naive.ranged
+    valid = naive.fits(antecedent + consequent) if complete else set(naive.points)
+    with_consequent, count = naive.holds(consequent), 0
+    for series, (time, *space) in naive.holds(antecedent) & valid:
+        ring = [
+            t
+            for t in range(time // segment * segment, (time // segment + 1) * segment)
+            if (series, (t, *space)) in valid
+        ]
+        turned = ring[(ring.index(time) + int(share_of(time // segment) * len(ring))) % len(ring)]
+        count += (series, (turned, *space)) in with_consequent
+    return count
+
+
+def mixed(value):
+    value = (value % 2**64 ^ value % 2**64 >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    value = (value ^ value >> 27) * 0x94D049BB133111EB % 2**64
+    return value ^ value >> 31
+
+
+def naive_p_value(naive, rule, segment):
+    observed, as_good = rotated_count(naive, *rule, segment, lambda _: 0), 0
+    for draw, seed in enumerate(np.random.default_rng(0).integers(2**63, size=999).tolist(), 1):
+        share = lambda number, seed=seed: Fraction(mixed(mixed(number) + seed) % 2**32, 2**32)  # noqa: E731
+        as_good += rotated_count(naive, *rule, segment, share) >= observed
+        if as_good == 20:
+            return 20 / draw
+    return (as_good + 1) / 1000
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+@pytest.mark.parametrize("feature", ["plain", "within", "hierarchy"])
+def test_evaluation(axes, feature):
+    checked = 0
+    for random in (Random(f"{axes} {feature} {seed}") for seed in range(10)):
+        job, book, rows, naive = trained(random, axes, feature, max_tested=3, shuffle_steps=random.choice([3, 5, 50]))
+        with seams(**random_seams(random)):
+            rules = evaluated(job, book, rows)
+        assert sum(rule["p_value"] is not None for rule in rules) == min(len(rules), 3)
+        for rule in rules[:60] + [rule for rule in rules if rule["p_value"]]:
+            x, y = as_naive(rule["antecedent"]), as_naive(rule["consequent"])
+            points = naive.fits(x + y) if job.options.edges == "complete" else set(naive.points)
+            given = naive.holds(x) & points
+            assert (rule["test_freq"], rule["test_antecedent_freq"]) == (len(given & naive.holds(y)), len(given))
+            assert rule["prediction_rate"] == (rule["test_freq"] / len(given) if given else None)
+            if figures := naive.figures(x, y):
+                assert rule["test_lift"] == pytest.approx(float(figures[2] / figures[3]))
+                checked += 1
+            if rule["lead"] > 0 and len(y) == 1:
+                later = y[0][:2] if naive.ranged else ((rule["lead"], *naive.origin[1:]),) * 2
+                echo = naive.figures(((naive.origin, naive.origin, y[0][2]),), ((*later, y[0][2]),))
+                assert (rule["persistence_rate"] or 0) == pytest.approx(float(echo[2]) if echo else 0)
+        for rule in [rule for rule in rules if rule["p_value"] and rule["p_value"] > 0.05][:2]:
+            sides = as_naive(rule["antecedent"]), as_naive(rule["consequent"])
+            assert rule["p_value"] == pytest.approx(naive_p_value(naive, sides, job.options.shuffle_steps))
+    assert checked > 20
+
+
+def naive_predictions(naive, rules, lagged, every_step):
+    best = {}
+    for rule in rules if not lagged else [rule for rule in rules if rule["lead"] > 0]:
+        x = as_naive(rule["antecedent"])
+        corner = naive.corner(x)
+        for series, point in naive.holds(naive.shifted(x, corner)):
+            for low, high, item in naive.shifted(as_naive(rule["consequent"]), corner):
+                first, last = (tuple(map(sum, zip(point, end, strict=True))) for end in (low, high))
+                box = naive.boxes[series]
+                true = (series, point) in naive.where((low, high, item))
+                to_come = last[0] > box[0][-1]
+                on_map = naive.ranged or all(at in side for at, side in zip(first[1:], box[1:], strict=True))
+                if on_map and (every_step or (not true and last[0] >= box[0][-1] + lagged)):
+                    key = (
+                        series,
+                        first[0] - box[0][-1],
+                        first[1:],
+                        last[1:],
+                        item,
+                        None if to_come and not true else true,
+                    )
+                    key += (
+                        naive.step_at.get((series, first[0])) if naive.options["holes"] == "skip" else first[0],
+                        low * naive.ranged,
+                    )
+                    best[key] = max(best.get(key, 0), rule["confidence"])
+    return sorted(((*key[:-1], confidence) for key, confidence in best.items()), key=str)
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+@pytest.mark.parametrize("feature", ["plain", "within", "hierarchy"])
+def test_prediction(axes, feature):
+    total = 0
+    for random in (Random(f"{axes} {feature} {seed}") for seed in range(10)):
+        (job, book, rows, naive), every_step = trained(random, axes, feature), random.random() < 0.5
+        if not book.sheets:
+            continue
+        with seams(**random_seams(random)):
+            source = loaded(rows)
+            vocabulary = Vocabulary.of(source.census.items, job.hierarchy, book.items)
+            data = in_blocks(source, job.options, vocabulary, job.window, 2 * job.window.reach)
+            predictor = pickle.loads(pickle.dumps(Predictor.of(book, data, job.options, pa.string(), every_step)))
+            found = [
+                row for batches in data.collect(predictor.batches) for batch in batches for row in batch.to_pylist()
+            ]
+        ends = [[tuple(row[f"{end}_{axis}"] for axis in range(1, axes)) for end in ("low", "high")] for row in found]
+        got = [
+            (row["series"], row["steps_ahead"], *both, row["item"], row["came_true"], row["low_0"], row["confidence"])
+            for row, both in zip(found, ends, strict=True)
+        ]
+        rules = records(job, Findings(book.legend, rules=book.sheets), "rules")
+        assert sorted(got, key=str) == naive_predictions(naive, rules, bool(job.window.reach[0]), every_step)
+        total += len(got)
+    assert total > 20
+
+
+def sticky_rows(seed, steps=4000, signals=20, stay=0.9):
+    flips = np.random.default_rng(seed).random((steps, signals)) > stay
+    on = np.cumsum(flips, axis=0) % 2 == 1
+    planted = np.roll(on[:, 0], 2) & (np.random.default_rng(seed + 1).random(steps) < 0.5)
+    return [(0, (t,), [f"s{n}" for n in np.flatnonzero(on[t])] + ["effect"] * int(planted[t])) for t in range(steps)]
+
+
+def test_chance_rules_on_sticky_signals_are_rarely_significant_and_a_planted_one_is():
+    options = {"maxspan": 2, "min_count": 1, "max_length": 2, "min_confidence": 0, "min_lead": 2, "repeats": False}
+    job, findings = mine_rows(sticky_rows(1), options)
+    rules = evaluated(job, Rulebook.of(findings.legend, findings.rules, job.window), sticky_rows(3))
+    chance = [rule["p_value"] for rule in rules if "effect" not in rule["rule"]]
+    assert len(chance) == 380
+    assert 0.02 < np.mean(np.array(chance) < 0.05) < 0.08
+    assert [rule["q_value"] < 0.05 for rule in rules if rule["rule"] == "s0@0 => effect@2"] == [True]
+
+
+@pytest.mark.parametrize("table", [(3, 4, 4, 8), (0, 5, 5, 20), (5, 5, 5, 20), (60, 300, 150, 1000), (7, 9, 8, 10)])
+def test_fisher(table):
+    both, x, y, total = table
+    tail = sum(math.comb(y, k) * math.comb(total - y, x - k) for k in range(both, min(x, y) + 1))
+    assert fisher(*np.array([table]).T) == pytest.approx([tail / math.comb(total, x)])
+
+
+def test_benjamini_hochberg():
+    assert benjamini_hochberg(np.array([0.04, 0.01, 0.9, 0.03])) == pytest.approx([0.16 / 3, 0.04, 0.9, 0.16 / 3])
