@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from benchmarks.digest import Digest
 from benchmarks.spark import release_heap, session
 from intertx_spark.mining.exact import as_typed, least_mass
 
-Options = Mapping[str, Any]
+Options = dict[str, Any]
 
 
 def window_width(options: Options) -> int:
@@ -61,6 +61,14 @@ class Intertx(Contender):
     def _mine(self) -> "itx.Model":
         return itx.mine(session().read.parquet(str(self.path)), **self.options)
 
+    def code(self) -> tuple[str, int]:
+        """SQL for the code that the peers give an extended item `x`, and the digest's width."""
+        width = window_width(self.options)
+        return f"bigint(x.item) * {width} + x.lag", width
+
+    def freq(self, model: "itx.Model") -> str:
+        return "freq"
+
     def run(self, setting: None) -> None:
         model = self._mine()
         model.itemsets.count()
@@ -71,9 +79,8 @@ class Intertx(Contender):
     def answer(self, setting: None) -> Sequence[Digest]:
         if not self.compare:
             return ()
-        model, width = self._mine(), window_width(self.options)
-        code = f"bigint(x.item) * {width} + x.lag"
-        digests = [digest.of_frame(model.itemsets, f"transform(items, x -> {code})", "freq", width)]
+        model, (code, width) = self._mine(), self.code()
+        digests = [digest.of_frame(model.itemsets, f"transform(items, x -> {code})", self.freq(model), width)]
         if self.options["rules"]:
             digests.append(digest.of_rules(model.rules, code, "freq"))
         model.unpersist()

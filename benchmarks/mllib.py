@@ -44,15 +44,18 @@ class MLlib(Contender):
     def prepare(self, path: Path, options: Options) -> None:
         super().prepare(path, options)
         _warm_up()
-        self.transactions = session().read.parquet(str(path)).count()
+        self.transactions = self.read().count()
         release_heap()
+
+    def read(self) -> DataFrame:
+        return session().read.parquet(str(self.path))
 
     def _fit(self, partitions: int) -> FPGrowthModel:
         # MLlib's threshold is the ceiling of a product of floats. Half a count below ours, no rounding can move it.
         support = (least_count(self.options, self.transactions) - 0.5) / self.transactions
         confidence = self.options.get("min_confidence", 0.5)
         miner = FPGrowth(minSupport=support, minConfidence=confidence, numPartitions=partitions)
-        return miner.fit(flatten(session().read.parquet(str(self.path)), self.options))
+        return miner.fit(flatten(self.read(), self.options))
 
     def run(self, setting: int) -> None:
         model = self._fit(setting)

@@ -26,6 +26,12 @@ def flatten(steps: pa.ListArray, width: int) -> tuple[ndarray, ndarray]:
     return codes[order], np.searchsorted(origins[order], np.arange(len(steps) + 1))
 
 
+def as_baskets(codes: ndarray, starts: ndarray) -> list[list[int]]:
+    # One object for each distinct code, as a careful user would have, rather than one for each occurrence.
+    shared = np.arange(codes.max() + 1).astype(object)[codes]
+    return [shared[start:end].tolist() for start, end in pairwise(starts)]
+
+
 def omitted(baskets: list[list[int]]) -> Itemsets:
     """PyFIM leaves out the itemsets whose items are all in every basket."""
     everywhere = set(baskets[0]).intersection(*baskets)
@@ -38,13 +44,12 @@ class PyFIM(Contender):
 
     def prepare(self, path: Path, options: Options) -> None:
         super().prepare(path, options)
-        table = pq.read_table(path)
-        steps = (table.sort_by(options["time"]) if "time" in options else table)[options["items"]]
-        codes, starts = flatten(steps.combine_chunks(), window_width(options))
-        # One object for each distinct code, as a careful user would have, rather than one for each occurrence.
-        shared = np.arange(codes.max() + 1).astype(object)[codes]
-        self.baskets = [shared[start:end].tolist() for start, end in pairwise(starts)]
+        self.baskets = self.baskets_of(pq.read_table(path))
         gc.freeze()  # or Python's collector would walk the baskets on PyFIM's time
+
+    def baskets_of(self, table: pa.Table) -> list[list[int]]:
+        steps = (table.sort_by(self.options["time"]) if "time" in self.options else table)[self.options["items"]]
+        return as_baskets(*flatten(steps.combine_chunks(), window_width(self.options)))
 
     def run(self, setting: str) -> Itemsets:
         import fim

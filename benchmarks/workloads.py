@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchmarks import features
 from benchmarks.contenders import Command, Contender, Intertx, Options
 from benchmarks.inputs import Fimi, FtseMoves, Input, Synthetic, SyntheticCsv
 from benchmarks.mllib import MLlib
@@ -50,6 +51,28 @@ COLD_INTERTX = Command(
 )
 COLD_SPARK = Command("bare-spark", Path(__file__).with_name("bare_spark.py"))
 
+RETAIL, INVOICES = features.OnlineRetail(), {"basket": "InvoiceNo", "time": "day", "period": "1mo"}
+RECENT = baskets(0.01, **INVOICES, half_life=3)
+COPIES = baskets(0.01, **INVOICES, weights=features.MONTHLY_WEIGHTS)
+FTSE = lagged(3, 0.06, time="date", holes="skip")
+GRID = lagged(2, 0.0001, space={"x": 1, "y": 1})
+ALARMS = {"time": "start_timestamp", "series": "device_id", "items": "alarm_id", "min_count": 5, "max_length": 2}
+MANY_RULES = lagged(3, 0.0001, rules=True, min_confidence=0.45, min_lead=1)
+MINING = Intertx("mining", compare=False)
+
+
+def unweighted(options: Options) -> Intertx:
+    return Intertx("unweighted", compare=False, **dict.fromkeys(options.keys() & {"period", "weights", "half_life"}))
+
+
+def nearly_even(periods: int) -> list[float]:
+    """Weights that all differ, yet leave about as many itemsets as none do."""
+    return [1 + number / 10_000 for number in range(periods)]
+
+
+EVEN_T5 = lagged(3, 0.001, period=50_000, weights=nearly_even(20))
+EVEN_RETAIL = baskets(0.01, **INVOICES, weights=nearly_even(13))
+
 WORKLOADS = [
     Workload("t5-100k", t5(100_000), lagged(3, 0.007), MLlib(), target=15),
     Workload("t5-1m-pyfim", t5(1_000_000), lagged(3, 0.001), PyFIM(), target=2),
@@ -61,7 +84,60 @@ WORKLOADS = [
     Workload("retail", Fimi("retail"), baskets(0.0005), MLlib(), target=10, known_itemsets=19_242),
     Workload("t10i4d100k", Fimi("T10I4D100K"), baskets(0.001), MLlib(), target=10, known_itemsets=27_532),
     Workload("chess-rules", Fimi("chess"), baskets(0.5, rules=True, min_confidence=0.9), MLlib(), target=2),
-    Workload("ftse", FtseMoves(), lagged(3, 0.06, time="date", holes="skip"), MLlib(), target=50),
+    Workload("ftse", FtseMoves(), FTSE, MLlib(), target=50),
     Workload("t5-1m-mllib", t5(1_000_000), lagged(3, 0.007), MLlib(), target=100, stop_at=101),
     Workload("cold-start", SyntheticCsv(2_000), {}, COLD_SPARK, target=0.8, ours=COLD_INTERTX),
+    Workload("weights-pwm", RETAIL, RECENT, Intertx("apriori-w"), ours=Intertx("pwm", algorithm="pwm")),
+    Workload(
+        "weights-daily",
+        RETAIL,
+        RECENT | {"algorithm": "pwm"},
+        Intertx("monthly", compare=False),
+        target=1 / 3,
+        ours=Intertx("daily", compare=False, period="1d", half_life=91),
+    ),
+    Workload("weights-copies", RETAIL, COPIES, features.OnRepeatedBaskets(), ours=features.WeightsAsCopies()),
+    Workload(
+        "weights-copies-pwm",
+        RETAIL,
+        COPIES,
+        features.OnRepeatedBaskets(),
+        ours=features.WeightsAsCopies("pwm", algorithm="pwm"),
+    ),
+    Workload("weights-cost-retail", RETAIL, EVEN_RETAIL, unweighted(EVEN_RETAIL), target=1 / 1.3),
+    Workload("weights-cost-t5", t5(1_000_000), EVEN_T5, unweighted(EVEN_T5), target=1 / 1.3),
+    Workload("grid", features.Grid(), GRID, features.PyFIMOnGrid(), target=5, ours=features.OnGrid()),
+    Workload(
+        "range-width",
+        features.Alarms(),
+        ALARMS,
+        Intertx("1..60", compare=False, within="1..60"),
+        ours=Intertx("1..3600", compare=False, within="1..3600"),
+    ),
+    Workload(
+        "one-consequent",
+        FtseMoves(),
+        FTSE | {"min_support": 0.035, "rules": True, "min_lead": 1},
+        Intertx("unconstrained", compare=False),
+        target=5,
+        ours=Intertx(compare=False, consequent="0"),
+    ),
+    Workload(
+        "evaluate",
+        t5(1_000_000),
+        MANY_RULES,
+        MINING,
+        target=0.5,
+        ours=features.Applying("evaluate", "evaluate", max_tested=0),
+    ),
+    Workload("evaluate-p", t5(1_000_000), MANY_RULES, MINING, ours=features.Applying("with p-values", "evaluate")),
+    Workload("predict", t5(1_000_000), MANY_RULES, MINING, target=0.5, ours=features.Applying("predict", "predict")),
+    Workload(
+        "predict-all",
+        t5(1_000_000),
+        MANY_RULES,
+        MINING,
+        target=0.5,
+        ours=features.Applying("every step", "predict", every_step=True),
+    ),
 ]

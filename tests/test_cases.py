@@ -74,3 +74,11 @@ def test_case(spark, monkeypatch, case):
             with seams(blocks=3):
                 findings = mine_loaded(loaded, other, progress)
             check(records(other, findings, "itemsets"), records(other, findings, "rules"), case["expect"])
+
+
+def test_pwm_follows_the_papers_figure_4(spark):
+    [case] = [case for case in CASES if case["name"] == "pwm-figure-5"]
+    model = itx.mine(frame_of(spark, case), **case["options"], algorithm="pwm")
+    assert [period["candidates"] for period in model.summary["periods"]] == [2, 3, 3]
+    assert (model.summary["scans"], model.summary["passes"][1]["candidates"]) == (2, 3)
+    assert {row.rule: row.unweighted_support for row in model.rules.collect()} == {"C => B": 5 / 12, "F => B": 3 / 12}

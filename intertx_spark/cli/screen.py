@@ -8,6 +8,8 @@ from intertx_spark.cli.wording import Row, meaning
 from intertx_spark.errors import counted
 from intertx_spark.options import Options
 
+MOST_PERIODS = 40
+
 
 def percent(share: float) -> str:
     """A share, with enough digits that it never reads as 0% or 100% unless it is."""
@@ -52,6 +54,23 @@ def show_rules(terminal: Terminal, rules: list[Row], options: Options) -> None:
         terminal.line(_figures(rule, options.weighted), "dim", label=indent)
 
 
+def show_periods(terminal: Terminal, periods: list[Row]) -> None:
+    heading = {"start": "Period", "transactions": "Transactions", "weight": "Weight", "candidates": "Candidates left"}
+    formats = {"start": "", "transactions": ",", "weight": ".3g", "candidates": ","}
+    names = [name for name in heading if periods[0].get(name) is not None]
+    rows = [[format(period[name], formats[name]) for name in names] for period in periods]
+    if len(rows) > MOST_PERIODS:
+        rows = [*rows[:3], ["..."] * len(names), *rows[4 - MOST_PERIODS :]]
+    rows.insert(0, [heading[name] for name in names])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    terminal.line()
+    for row in rows:
+        cells = (cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+        terminal.line("  ".join(cells), "bold" if row is rows[0] else "")
+    if len(periods) > MOST_PERIODS:
+        terminal.line(f"All {len(periods):,} periods are in summary.json.", "dim")
+
+
 def show_result(terminal: Terminal, summary: dict[str, Any], best: list[Row], output: str) -> None:
     options = Options.parse(summary["options"], check=False)
     if options.step is None and summary["clock"] and summary["clock"]["unit"] == "day":
@@ -61,6 +80,8 @@ def show_result(terminal: Terminal, summary: dict[str, Any], best: list[Row], ou
     terminal.line(_found(summary, options), label="Found  ")
     for note in summary["notes"]:
         terminal.line(note, label="Note   ", label_style="bold yellow")
+    if "periods" in summary:
+        show_periods(terminal, summary["periods"])
     if best:
         terminal.line()
         terminal.line("Best rules, by how surely they beat their base rate", "bold")

@@ -140,7 +140,7 @@ def naive_predictions(naive, rules, lagged, every_step):
 @pytest.mark.parametrize("feature", ["plain", "within", "hierarchy"])
 def test_prediction(axes, feature):
     total = 0
-    for random in (Random(f"{axes} {feature} {seed}") for seed in range(10)):
+    for random in (Random(f"{axes} {feature} {seed}") for seed in range(20)):
         (job, book, rows, naive), every_step = trained(random, axes, feature), random.random() < 0.5
         if not book.sheets:
             continue

@@ -1,0 +1,56 @@
+"""Data that is mined on the executors, in many blocks, gives the tables that it gives on the driver."""
+
+import pytest
+from chispa import assert_df_equality
+
+import intertx_spark as itx
+from intertx_spark.cluster import loading
+
+RUNS = {
+    "hashed": {
+        "time": "t",
+        "series": "s",
+        "maxspan": 2,
+        "algorithm": "eh-apriori",
+        "holes": "skip",
+        "edges": "complete",
+    },
+    "pwm": {"time": "t", "basket": "b", "period": 100, "half_life": 2, "weight": "w", "algorithm": "pwm"},
+    "ranges": {"time": "t", "space": {"x": 1}, "within": ["1..4,-1..1"], "max_length": 3, "holdout_from": 400},
+    "rows": {"derive": {"item": "array(item, x + 10)"}, "max_basket_size": 2, "min_confidence": 0},
+}
+
+
+@pytest.fixture(scope="module")
+def events(spark):
+    columns = ["abs(hash(id)) % 500 as t", "if(id % 10 < 9, 'hot', string(id % 7)) as s", "abs(hash(id, 1)) % 4 as x"]
+    rows = spark.range(0, 2500, 1, 3).selectExpr(*columns, "abs(hash(id, 2)) % 5 as item")
+    return rows.selectExpr("*", "t * 2 + x % 2 as b", "1.5 + t % 3 as w")
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
+    options = {"items": "item", "min_support": 0.04, **RUNS[name]}
+    small, stored = itx.mine(events, **options), spark.sparkContext._jsc.getPersistentRDDs().size()
+    forecasts = small.predict(events, every_step=True).drop("rule", "lift") if name == "hashed" else None
+    monkeypatch.setattr(loading, "DRIVER_SIZE", 0)
+    monkeypatch.setattr(loading, "_CENSUSES_ON_DRIVER", 1)
+    monkeypatch.setattr(loading, "is_one_machine", lambda _: False)
+    monkeypatch.setattr("intertx_spark.mining.staging.block_count", lambda *_: 3)
+    monkeypatch.setattr("intertx_spark.mining.depth_first._WORDS_IN_A_JOB", 10)
+    monkeypatch.setattr("intertx_spark.mining.depth_first.GATHERED_CODES", 10**6 * (name == "hashed"))
+    monkeypatch.setattr("intertx_spark.mining.rules._SPLITS_WORTH_A_JOB", 0)
+    monkeypatch.setattr("intertx_spark.mining.data._SMALL_SUM", 0 if name == "pwm" else 10**6)
+    monkeypatch.setattr("intertx_spark.cluster.holdings._LARGEST_IN_A_TASK", 1000)
+    large = itx.mine(events, **options)
+    assert large.summary["rules"] > 10
+    assert large.summary.get("periods") == small.summary.get("periods")
+    for ours, theirs in ((large.itemsets, small.itemsets), (large.rules, small.rules)):
+        assert_df_equality(ours, theirs, ignore_row_order=True)
+    if forecasts:
+        assert sorted(large.predict(events, every_step=True).drop("rule", "lift").collect()) == sorted(
+            forecasts.collect()
+        )
+    large.unpersist()
+    assert spark.sparkContext._jsc.getPersistentRDDs().size() == stored
+    assert large.rules.count() == small.summary["rules"]

@@ -1,0 +1,120 @@
+"""The Python interface on Spark: sessions, types, saving, and applying a model."""
+
+import datetime as dt
+import json
+
+import pandas as pd
+import pytest
+from chispa import assert_df_equality
+
+import intertx_spark as itx
+
+DAYS = pd.date_range("2024-01-01", periods=30)
+FOLLOWS = {"time": "day", "step": "1d", "items": "event", "maxspan": 1, "min_count": 5}
+
+
+def visits(days=DAYS, shops=("north", "south")):
+    events = [(shop, day, ["ring", "open", "shut"][n % 3]) for shop in shops for n, day in enumerate(days)]
+    return pd.DataFrame(events, columns=["shop", "day", "event"])
+
+
+@pytest.fixture(scope="module")
+def model(spark):
+    return itx.mine(visits(), series="shop", **FOLLOWS)
+
+
+def same(a, b):
+    assert_df_equality(a, b, ignore_row_order=True, ignore_nullable=True)
+
+
+@pytest.mark.parametrize("by_driver", [200_000, 0])
+def test_a_saved_model_loads_whole_and_can_be_saved_over_itself(model, tmp_path, monkeypatch, by_driver):
+    monkeypatch.setattr("intertx_spark.results.holders.WRITTEN_BY_THE_DRIVER", by_driver)
+    model.save(tmp_path / "out")
+    loaded = itx.load(tmp_path / "out")
+    loaded.save(tmp_path / "out", overwrite=True)
+    same(loaded.rules, model.rules)
+    same(loaded.itemsets, model.itemsets)
+    assert loaded.summary == json.loads((tmp_path / "out/summary.json").read_text())
+    assert (loaded.summary["transactions"], loaded.summary["forecast_rules"]) == (60, 3)
+
+
+def test_an_empty_result_has_the_full_schema(model):
+    empty = itx.mine(visits(), series="shop", **FOLLOWS | {"min_count": 99})
+    assert (empty.rules.schema, empty.itemsets.schema) == (model.rules.schema, model.itemsets.schema)
+    assert empty.rules.count() == empty.predict(visits()).count() == empty.evaluate(visits(DAYS.shift(99))).count() == 0
+
+
+def test_the_session_is_left_as_it_was_and_the_input_is_read_once(spark):
+    context, reads = spark.sparkContext, spark.sparkContext.accumulator(0)
+    rows = context.parallelize([(1, "p"), (2, "q")], 1).map(lambda row: reads.add(1) or row).toDF("t int, item string")
+    context.setJobDescription("the caller's")
+    before = spark.sql("SET").collect(), context._jsc.getPersistentRDDs().size()
+    model = itx.mine(rows, time="t", items="item", maxspan=1, min_count=1, timezone="Asia/Tokyo", where="t > 0")
+    assert [row.rule for row in model.rules.collect()] == ["p@0 => q@1"]
+    assert (spark.sql("SET").collect(), context._jsc.getPersistentRDDs().size()) == before
+    assert (context.getLocalProperty("spark.job.description"), reads.value) == ("the caller's", 2)
+
+
+def test_labels_and_a_hierarchy_are_saved_and_used_on_new_data(spark, tmp_path):
+    (tmp_path / "tree.csv").write_text("Parent;Child\n100;1\n100;2\n")
+    rows = [(t, [1, 7, 2, 7][t % 4], ["one", "seven" if t > 1 else "7th", "two", "seven"][t % 4]) for t in range(12)]
+    frame = spark.createDataFrame(rows, "t int, code smallint, name string")
+    options = {"time": "t", "items": "code", "label": "name", "maxspan": 1, "min_count": 6}
+    itx.mine(frame, hierarchy=tmp_path / "tree.csv", level=1, **options).save(tmp_path / "out")
+    (tmp_path / "tree.csv").unlink()
+    [rule] = itx.load(tmp_path / "out").evaluate(frame.selectExpr("t + 50 as t", "code")).collect()
+    assert (rule.rule, rule.antecedent[0].item, rule.test_freq) == ("100@0 => seven@1", 100, 6)
+
+
+def test_a_hierarchy_file_without_a_header_is_refused(spark, tmp_path):
+    (tmp_path / "tree.csv").write_text("ring,sound\nknock,sound\n")
+    with pytest.raises(itx.IntertxError, match="child,parent"):
+        itx.mine(visits(), hierarchy=str(tmp_path / "tree.csv"), **FOLLOWS)
+
+
+def test_holdout_is_evaluation_on_the_later_rows(spark):
+    held = itx.mine(visits(), series="shop", holdout_from="2024-01-19", **FOLLOWS)
+    early = itx.mine(visits(DAYS[:18]), series="shop", **FOLLOWS)
+    same(held.rules, early.evaluate(visits(DAYS[18:])))
+    assert (held.summary["transactions"], held.summary["evaluation"]["transactions"]) == (36, 24)
+    with pytest.warns(UserWarning, match="60% of the test data's time overlaps"):
+        early.evaluate(visits())
+    with pytest.raises(itx.IntertxError, match="The model fixes maxspan"):
+        early.evaluate(visits(), maxspan=5)
+
+
+def test_predictions_have_real_times_and_series(model):
+    recent = pd.concat([visits(DAYS[:1], ["east"]), visits(DAYS[:2], ["west"])])
+    assert sorted(model.predict(recent).collect()) == [
+        ("east", dt.date(2024, 1, 2), dt.date(2024, 1, 1), 1, "open", "ring@0 => open@1", 1.0, 3.0, None),
+        ("west", dt.date(2024, 1, 3), dt.date(2024, 1, 2), 1, "shut", "open@0 => shut@1", 1.0, 3.0, None),
+    ]
+    every = model.predict(recent, every_step=True).where("shop = 'west'").orderBy("day")
+    assert [(row.item, row.came_true) for row in every.collect()] == [("open", True), ("shut", None)]
+
+
+def test_baskets_get_suggestions_and_fishers_test(spark):
+    baskets = pd.DataFrame({"items": [["tea", "milk"]] * 4 + [["jam"]] * 4})
+    model = itx.mine(baskets, items="items", min_count=4)
+    suggested = model.predict(pd.DataFrame({"items": [["tea"], ["tea", "milk"], ["jam"]]}))
+    assert [(row["items"], row.item) for row in suggested.collect()] == [(["tea"], "milk")]
+    assert [row.p_value for row in model.evaluate(baskets).collect()] == pytest.approx([1 / 70] * 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"maxspan": 10_000}, "10,001 cells, and the limit is 10,000"),
+        ({"consequent": "opn"}, "matches no item. Did you mean 'open'"),
+        ({"where": "evnt = 'ring'"}, "where has .*evnt"),
+        ({"derive": {"x": "raise_error(event)"}, "where": "x is null"}, "fails on a row"),
+        ({"step": 2}, "Give a length of time"),
+        ({"period": "1s"}, "finer than step"),
+        ({"min_suport": 1}, "Did you mean 'min_support'"),
+        ({"derive": {"shop": "nullif(shop, 'north')"}, "series": "shop"}, "'shop' is null, NaN or infinite in 30 rows"),
+    ],
+)
+def test_bad_options_get_one_message(spark, options, message):
+    with pytest.raises(itx.IntertxError, match=message):
+        itx.mine(visits(), **FOLLOWS | options)
