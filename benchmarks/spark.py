@@ -17,6 +17,7 @@ def session() -> SparkSession:
     spark = (
         SparkSession.builder.master(f"local[{CORES}]")
         .config("spark.driver.memory", HEAP)
+        .config("spark.driver.extraJavaOptions", "-Xss256m")  # MLlib recurses once for each item of a basket
         .config("spark.driver.host", "127.0.0.1")
         .config("spark.ui.enabled", "false")
         .config("spark.ui.showConsoleProgress", "false")
