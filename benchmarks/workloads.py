@@ -96,12 +96,15 @@ WORKLOADS = [
         target=1 / 3,
         ours=Intertx("daily", compare=False, period="1d", half_life=91),
     ),
-    Workload("weights-copies", RETAIL, COPIES, features.OnRepeatedBaskets(), stop_at=30, ours=features.WeightsAsCopies()),
+    Workload(
+        "weights-copies", RETAIL, COPIES, features.OnRepeatedBaskets(), stop_at=30, ours=features.WeightsAsCopies()
+    ),
     Workload(
         "weights-copies-pwm",
         RETAIL,
         COPIES,
-        features.OnRepeatedBaskets(), stop_at=30,
+        features.OnRepeatedBaskets(),
+        stop_at=30,
         ours=features.WeightsAsCopies("pwm", algorithm="pwm"),
     ),
     Workload("weights-cost-retail", RETAIL, EVEN_RETAIL, unweighted(EVEN_RETAIL), target=1 / 1.3),

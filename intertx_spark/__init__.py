@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from intertx_spark.errors import IntertxError
 
 if TYPE_CHECKING:
-    from intertx_spark.api import load, mine
+    from intertx_spark.api import inspect, load, mine
     from intertx_spark.results.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["IntertxError", "Model", "load", "mine"]
+__all__ = ["IntertxError", "Model", "inspect", "load", "mine"]
 
 
 def __getattr__(name: str) -> Any:

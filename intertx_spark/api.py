@@ -1,4 +1,4 @@
-"""The Python interface: `mine` and `load`."""
+"""The Python interface: `mine`, `inspect` and `load`."""
 
 import time
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from intertx_spark.cluster.holdings import Holdings, named_jobs
 from intertx_spark.errors import IntertxError
 from intertx_spark.mining.findings import Findings
 from intertx_spark.mining.hierarchy import Hierarchy
+from intertx_spark.mining.inspection import inspect_loaded
 from intertx_spark.mining.miner import Job, mine_loaded, nothing_found
 from intertx_spark.mining.problem import Progress
 from intertx_spark.mining.window import Window
@@ -53,14 +54,18 @@ def _job(spark: SparkSession, prepared: Prepared) -> Job:
     if options.label:
         check_label(prepared)
     # A hierarchy is text, so integer items pass through text and come back if their ancestors are integers too.
-    through_text = hierarchy is not None and pa.types.is_integer(to_arrow_type(prepared.item_type))
+    through_text = hierarchy is not None and pa.types.is_integer(to_arrow_type(prepared.row_items.item_type))
     return Job(options, window, hierarchy, prepared.table.text_items or through_text)
 
 
 def _find(spark: SparkSession, prepared: Prepared, job: Job, progress: Progress) -> Findings:
     with Holdings(spark.sparkContext) as holdings:
         loaded = loading.load(prepared, len(job.window), holdings)
-        return mine_loaded(loaded, job, progress) if loaded else nothing_found(job, to_arrow_type(prepared.item_type))
+        return (
+            mine_loaded(loaded, job, progress)
+            if loaded
+            else nothing_found(job, to_arrow_type(prepared.row_items.item_type))
+        )
 
 
 def mine(
@@ -93,7 +98,7 @@ def mine(
             **prepared.learned(),
             **findings.summary,
         }
-        item_type = to_arrow_type(prepared.item_type)
+        item_type = to_arrow_type(prepared.row_items.item_type)
         if job.hierarchy or not pa.types.is_integer(item_type):
             item_type = findings.legend.item.type
         form = Form(labelled(findings.legend, learned.get("labels")), job.options, item_type)
@@ -103,6 +108,23 @@ def mine(
             applier = Applier(spark, summary, tables["rules"], learned)
             tables["rules"], summary = applier.evaluate_prepared(prepared.held_out, announce, check_overlap=False)
     return Model(spark, summary | {"seconds": round(time.perf_counter() - started, 3)}, tables, learned)
+
+
+def inspect(
+    source: Any = None,
+    *,
+    spark: SparkSession | None = None,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """How `mine` would understand the input, and how many items and pairs some thresholds would make frequent."""
+    given, spark = Options.parse(options, check=False), _session(source, spark)
+    with named_jobs(spark.sparkContext, progress) as announce, Holdings(spark.sparkContext) as holdings:
+        announce("Reading the input")
+        prepared = prepare(spark, source, given)
+        job = _job(spark, prepared)
+        facts = inspect_loaded(loading.load(prepared, len(job.window), holdings), job, announce)
+    return prepared.learned() | facts
 
 
 def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Model:

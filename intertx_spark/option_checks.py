@@ -30,6 +30,19 @@ def _transactions(o: "Options") -> Iterator[str]:
         yield "max_basket_size needs basket, or no time and no space: a step of a series cannot be left out."
 
 
+def _measurements(o: "Options") -> Iterator[str]:
+    if o.changes and (o.basket or not o.time):
+        yield "changes compares each step with the one before, so it needs time and no basket."
+    if o.flat and not o.changes:
+        yield "flat needs changes. Name the columns whose moves you want."
+    if o.by and not o.makes_items:
+        yield f"by is {o.by!r}, but only prefixes the items of categories, flags, bins and changes. Give one."
+    measured = [name.strip().casefold() for name in (*o.bins, *o.changes)]
+    for column in o.aggregate:
+        if column.strip().casefold() not in measured and "*" not in column + "".join(measured):
+            yield f"aggregate names {column!r}, which is in neither bins nor changes. Add it to one of them."
+
+
 def _window(o: "Options") -> Iterator[str]:
     if o.time in o.space:
         yield f"space names {o.time!r}, which is the time column. Name each dimension once."
@@ -75,7 +88,7 @@ def _others(o: "Options") -> Iterator[str]:
 
 
 def check_together(options: "Options") -> None:
-    for check in (_transactions, _window, _weights, _others):
+    for check in (_transactions, _measurements, _window, _weights, _others):
         for problem in check(options):
             raise IntertxError(problem)
 

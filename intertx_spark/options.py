@@ -11,7 +11,7 @@ from intertx_spark.option_checks import check_together
 from intertx_spark.values import COLUMN, COLUMNS, SWITCH, Kind, choice, number, text, whole
 
 READING, TRANSACTIONS, ITEMSETS, RULES, WEIGHTS = "Reading files", "Transactions", "Itemsets", "Rules", "Weights"
-HIERARCHY, HELD_OUT = "Hierarchy", "Held-out data"
+MEASUREMENTS, HIERARCHY, HELD_OUT = "Items from measurements", "Hierarchy", "Held-out data"
 
 
 def option(group: str, kind: Kind, help: str, default: Any = None) -> Any:
@@ -50,6 +50,19 @@ class Options:
         "New columns, computed first and in order.", {})
     label: str | None = option(TRANSACTIONS, COLUMN, "A column of display names for the items, used in rule text.")
     max_basket_size: int | None = option(TRANSACTIONS, whole(1), "Leave out baskets with more items than this.")
+
+    categories: tuple[str, ...] = option(MEASUREMENTS, COLUMNS,
+        "Columns whose values become column=value. In these options, * in a name is a wildcard.", ())
+    flags: tuple[str, ...] = option(MEASUREMENTS, COLUMNS,
+        "Boolean or 0/1 columns; true becomes the column's name.", ())
+    bins: dict[str, dict[str, Any]] = option(MEASUREMENTS, values.BINS,
+        "Columns to cut at edges or into quantiles: wind=8,15 or wind=8,15:calm,breeze,strong or wind=q4.", {})
+    changes: dict[str, str | float] = option(MEASUREMENTS, values.CHANGES,
+        "Columns that give column=up or column=down when they move by more than a share or an amount.", {})
+    flat: bool = option(MEASUREMENTS, SWITCH, "Let a smaller move give column=flat.", False)
+    aggregate: dict[str, str] = option(MEASUREMENTS, values.AGGREGATES,
+        "How a transaction's rows give one value. By default the mean for bins, and the last for changes.", {})
+    by: str | None = option(MEASUREMENTS, COLUMN, "For long tables: a column whose value prefixes these items.")
 
     maxspan: int | tuple[int, ...] = option(ITEMSETS, values.MAXSPAN,
         "The largest gap between two items, in steps: one number, or one for each dimension with time first.", 0)
@@ -160,6 +173,10 @@ class Options:
     @property
     def lagged(self) -> bool:
         return bool(self.within) or any(values.several(self.maxspan))
+
+    @property
+    def makes_items(self) -> bool:
+        return bool(self.categories or self.flags or self.bins or self.changes)
 
     @property
     def has_templates(self) -> bool:

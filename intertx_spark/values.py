@@ -10,7 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from intertx_spark.clock import Span
-from intertx_spark.limits import OFFSET
+from intertx_spark.limits import MOST_BINS, OFFSET
 
 
 @dataclass(frozen=True)
@@ -142,6 +142,38 @@ def _ranges(value: Any) -> tuple[str, ...]:
     if not all(-OFFSET <= low <= high <= OFFSET for entry in given for low, high in range_ends(entry)):
         raise ValueError(value)
     return given
+
+
+def _bins(value: Any) -> dict[str, Any]:
+    if isinstance(value, str):
+        cuts, _, names = value.partition(":")
+        value = {"quantiles": cuts.strip()[1:]} if cuts.strip().lower().startswith("q") else {"edges": cuts}
+        value |= {"labels": [name.strip() for name in names.split(",")]} if names else {}
+    spec = dict(value) if isinstance(value, Mapping) else {"edges": list(value)}
+    labels = spec.pop("labels", None)
+    [(kind, given)] = spec.items()
+    cut = {"quantiles": whole(2, MOST_BINS).read, "edges": lambda edges: [*map(_number, _commas(edges))]}[kind](given)
+    count = cut if kind == "quantiles" else len(cut) + 1
+    if not 2 <= count <= MOST_BINS or (kind == "edges" and cut != sorted(set(cut))):
+        raise ValueError(value)
+    named = {} if labels is None else {"labels": _checked(list, lambda names: len(names) == count)(map(_text, labels))}
+    return {kind: cut, **named}
+
+
+def _change(value: Any) -> str | float:
+    amount = _checked(_number, lambda number: number >= 0)(value)
+    return str(value).replace(" ", "") if str(value).strip().endswith("%") else amount
+
+
+BINS = mapping(
+    _bins,
+    NAME_FIRST,
+    f"columns with ascending edges or quantiles, for 2 to {MOST_BINS} bins, and perhaps a label for each bin",
+    "COLUMN=EDGES",
+)
+CHANGES = mapping(_change, VALUE_LAST, "columns and thresholds from 0 up, as close:3% or pressure:2", "COLUMN:X")
+_AGGREGATE = choice("mean", "sum", "min", "max", "first", "last")
+AGGREGATES = mapping(_AGGREGATE.read, VALUE_LAST, f"columns, each with {_AGGREGATE.expected}", "COLUMN:HOW")
 
 
 def _node(value: Any) -> str:

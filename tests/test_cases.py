@@ -12,7 +12,7 @@ from intertx_spark import api
 from intertx_spark.mining.miner import mine_loaded
 from tests.support.in_memory import records, seams
 
-FILES = ["core", "weights", "dimensions", "selection"]
+FILES = ["core", "weights", "dimensions", "selection", "measurements"]
 FOLDER = Path(__file__).parent / "cases"
 CASES = [json.loads(line) for name in FILES for line in (FOLDER / f"{name}.jsonl").read_text("utf-8").splitlines()]
 

@@ -7,6 +7,7 @@ import click
 from intertx_spark import __version__
 from intertx_spark.cli.demo import demo
 from intertx_spark.cli.generate import generate
+from intertx_spark.cli.inspect import inspect
 from intertx_spark.cli.mine import mine
 from intertx_spark.cli.session import SparkFailure
 from intertx_spark.cli.terminal import Terminal
@@ -17,7 +18,8 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 @click.group(
-    commands=[mine, demo, generate], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    commands=[mine, inspect, demo, generate],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="intertx")
 def intertx() -> None:

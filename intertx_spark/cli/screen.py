@@ -18,7 +18,7 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
-def _read(summary: dict[str, Any]) -> str:
+def what_was_read(summary: dict[str, Any]) -> str:
     transactions = f"{counted(summary['transactions'], 'transaction')} ({summary['empty_transactions']:,} empty)"
     return f"{counted(summary['rows'], 'row')}, {transactions}, {counted(summary['items'], 'distinct item')}"
 
@@ -54,19 +54,25 @@ def show_rules(terminal: Terminal, rules: list[Row], options: Options) -> None:
         terminal.line(_figures(rule, options.weighted), "dim", label=indent)
 
 
+def show_notes(terminal: Terminal, notes: list[str]) -> None:
+    for note in notes:
+        terminal.line(note, label="Note   ", label_style="bold yellow")
+
+
 def show_periods(terminal: Terminal, periods: list[Row]) -> None:
-    heading = {"start": "Period", "transactions": "Transactions", "weight": "Weight", "candidates": "Candidates left"}
+    heading = {
+        "start": "start",
+        "transactions": "transactions",
+        "weight": "weight",
+        "candidates": "candidate pairs left",
+    }
     formats = {"start": "", "transactions": ",", "weight": ".3g", "candidates": ","}
     names = [name for name in heading if periods[0].get(name) is not None]
     rows = [[format(period[name], formats[name]) for name in names] for period in periods]
     if len(rows) > MOST_PERIODS:
         rows = [*rows[:3], ["..."] * len(names), *rows[4 - MOST_PERIODS :]]
-    rows.insert(0, [heading[name] for name in names])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    terminal.line()
-    for row in rows:
-        cells = (cell.rjust(width) for cell, width in zip(row, widths, strict=True))
-        terminal.line("  ".join(cells), "bold" if row is rows[0] else "")
+    terminal.heading("Periods")
+    terminal.table([heading[name] for name in names], rows)
     if len(periods) > MOST_PERIODS:
         terminal.line(f"All {len(periods):,} periods are in summary.json.", "dim")
 
@@ -76,15 +82,13 @@ def show_result(terminal: Terminal, summary: dict[str, Any], best: list[Row], ou
     if options.step is None and summary["clock"] and summary["clock"]["unit"] == "day":
         options = replace(options, step="1d")
     terminal.line()
-    terminal.line(_read(summary), label="Read   ")
+    terminal.line(what_was_read(summary), label="Read   ")
     terminal.line(_found(summary, options), label="Found  ")
-    for note in summary["notes"]:
-        terminal.line(note, label="Note   ", label_style="bold yellow")
+    show_notes(terminal, summary["notes"])
     if "periods" in summary:
         show_periods(terminal, summary["periods"])
     if best:
-        terminal.line()
-        terminal.line("Best rules, by how surely they beat their base rate", "bold")
+        terminal.heading("Best rules, by how surely they beat their base rate")
         show_rules(terminal, best, options)
     terminal.line()
     terminal.line(f"{output} (rules and itemsets as Parquet, and summary.json)", label="Saved  ")

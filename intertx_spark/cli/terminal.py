@@ -35,6 +35,18 @@ class Terminal:
             part.rstrip()
             self.console.print(Text.assemble((" " * len(label) if number else label, label_style), part))
 
+    def heading(self, text: str) -> None:
+        self.line()
+        self.line(text, "bold")
+
+    def table(self, heading: list[str], rows: list[list[str]], text_last: bool = False) -> None:
+        """Columns of numbers, aligned to the right. A last column of text is left as it is."""
+        widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
+        for row in [heading, *rows]:
+            *cells, last = (cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+            style = "dim" if row is heading else ""
+            self.line(row[-1] if text_last else last, style, label="  ".join(["", *cells, ""]), label_style=style)
+
     def error(self, message: str) -> None:
         first, *others = message.split("\n")
         self.line(first, label="Error: ", label_style="bold red")

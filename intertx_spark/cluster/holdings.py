@@ -58,4 +58,4 @@ def named_jobs(context: SparkContext, progress: Callable[[str], None] | None = N
 
 
 def is_one_machine(context: SparkContext) -> bool:
-    return context.master == "local" or context.master.startswith("local[")
+    return context.master == "local" or str(context.master).startswith("local[")

@@ -11,6 +11,7 @@ from intertx_spark.cluster.packing import one_census, packed, unpacked
 from intertx_spark.mining.bag import MemoryBag, Threads, Workers
 from intertx_spark.mining.fragments import Census
 from intertx_spark.mining.staging import Loaded
+from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.rows import Prepared
 from intertx_spark.prepare.sql import reading_rows
 
@@ -22,9 +23,9 @@ _CENSUSES_ON_DRIVER = 16
 def load(prepared: Prepared, slots: int, holdings: Holdings, rows: DataFrame | None = None) -> Loaded | None:
     """The input's rows, or those given, as fragments. None if there are none."""
     with reading_rows():
-        loaded = _load(prepared.rows() if rows is None else rows, prepared.clock, slots, holdings)
+        loaded = _load(prepared.rows(holdings.keep) if rows is None else rows, prepared.clock, slots, holdings)
         if loaded and loaded.census.faulty:
-            raise prepared.explain_fault()
+            raise explain_fault(prepared)
     return loaded
 
 

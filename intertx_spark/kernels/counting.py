@@ -35,7 +35,7 @@ class Scratch(NamedTuple):
     row_of: ndarray
     word: ndarray
     pool: ndarray
-    count: ndarray  # by depth: the bits in the bitmap there
+    bits: ndarray  # by depth: the bits in the bitmap there
 
 
 class Frames(NamedTuple):
@@ -135,7 +135,7 @@ def count_steps(
     mass: ndarray,
 ) -> None:
     """Add each step's occurrences to `freq`, and their weight to `mass` unless that is empty."""
-    pool, counts = scratch.pool, scratch.count
+    pool, counts = scratch.pool, scratch.bits
     for index in range(len(program.anchors)):
         end = windows.visit_ptr[program.anchors[index] + 1]
         for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):
@@ -170,7 +170,7 @@ def count_frames(
     windows: Windows, kinds: Kinds, program: Program, frames: Frames, scratch: Scratch, totals: ndarray
 ) -> None:
     """Add each request's reference points, and the high and low bits of their weight, to the rows of `totals`."""
-    pool, counts = scratch.pool, scratch.count
+    pool, counts = scratch.pool, scratch.bits
     kind_of, run_end = np.empty(TILE, np.int64), np.empty(TILE, np.int64)
     for index in range(len(program.anchors)):
         end = windows.visit_ptr[program.anchors[index] + 1]
@@ -201,7 +201,7 @@ def count_frames(
 @kernel
 def list_occurrences(windows: Windows, program: Program, scratch: Scratch, cursor: ndarray, out: ndarray) -> None:
     """Write the windows that hold each step to `out`, from `cursor[step]` on. A negative cursor skips the step."""
-    pool, counts = scratch.pool, scratch.count
+    pool, counts = scratch.pool, scratch.bits
     for index in range(len(program.anchors)):
         end = windows.visit_ptr[program.anchors[index] + 1]
         for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):

@@ -1,6 +1,6 @@
 """A rule's count when its consequent is rotated in time against its antecedent."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -56,10 +56,10 @@ def _mark(y: Held, first: int, last: int, start: int, size: int, marks: ndarray,
 
 
 @helper
-def _hits(offsets: ndarray, count: int, marks: ndarray, turn: int) -> int:
+def _hits(offsets: ndarray, count: int, marks: ndarray, turn: Any) -> int:
     hits = 0
     for at in range(count):
-        hits += marks[np.uint64(offsets[at] + turn)]
+        hits += marks[np.uint64(offsets[at]) + np.uint64(turn)]
     return hits
 
 
@@ -99,6 +99,6 @@ def count_rotations(x: Held, y: Held, low: ndarray, high: ndarray, draws: Draws,
         for draw in range(len(draws.seeds)):
             turn = np.uint64((_mixed(key + draws.seeds[draw]) & 0xFFFFFFFF) * size >> 32)
             if known_for[turn] != i:
-                known[turn], known_for[turn] = _hits(offsets, i - head, marks, np.int64(turn)), i
+                known[turn], known_for[turn] = _hits(offsets, i - head, marks, turn), i
             totals[draw + 1] += known[turn]
         _mark(y, j, end, start, size, marks, 0)

@@ -1,12 +1,13 @@
 """All that the miner asks of the place where its data lies, and the version of it that lies in memory."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Generic, Protocol, TypeVar
 
 T = TypeVar("T")
+Thing = TypeVar("Thing", covariant=True)
 U = TypeVar("U")
 Keyed = Iterable[tuple[Any, Any]]
 
@@ -24,25 +25,27 @@ class Workers(Protocol):
     def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]: ...
 
 
-class Bag(Protocol[T]):
+class Bag(Protocol[Thing]):
     """Large things, each of which one task can hold. A task may run twice, so it must have no side effects."""
 
     @property
     def in_memory(self) -> bool: ...
 
-    def map(self, function: Callable[[T], U]) -> "Bag[U]": ...
+    def map(self, function: Callable[[Thing], U]) -> "Bag[U]": ...
 
-    def kept(self) -> "Bag[T]":
+    def kept(self) -> "Bag[Thing]":
         """This bag, stored so that scanning it again does not compute it again."""
 
-    def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> "Bag[U]":
+    def shuffle(
+        self, route: Callable[[Thing], Keyed], build: Callable[[int, list], U], homes: Sequence[int]
+    ) -> "Bag[U]":
         """Cut each thing into numbered pieces and build one thing from each number's. `homes` are their partitions."""
 
-    def collect(self, function: Callable[[T], U]) -> list[U]: ...
+    def collect(self, function: Callable[[Thing], U]) -> list[U]: ...
 
     def reduce(
         self,
-        task: Callable[[T], Keyed],
+        task: Callable[[Thing], Keyed],
         combine: Callable[[Any, Any], Any],
         finish: Callable[[Any, Any], U],
         small: bool,
@@ -64,8 +67,8 @@ class Threads:
             return list(pool.map(function, parts))
 
 
-def by_key(pairs: Keyed) -> dict[Hashable, list]:
-    grouped: dict[Hashable, list] = {}
+def by_key(pairs: Keyed) -> dict[Any, list]:
+    grouped: dict[Any, list] = {}
     for key, value in pairs:
         grouped.setdefault(key, []).append(value)
     return grouped

@@ -53,9 +53,9 @@ class _Search:
     def run(self, share: _Share) -> _Outcome:
         rows, weighted = int(self.tree.children[1:].max()) + 2, self.goal.heaviest > 0
         room = share.room + rows
-        found = Found(*(np.empty(room, np.int32) for _ in range(3)), np.empty(room * weighted, np.int64))
+        found = Found._make([*(np.empty(room, np.int32) for _ in range(3)), np.empty(room * weighted, np.int64)])
         by_row, by_level = rows * STACK, np.zeros((4, STACK), np.int64)
-        stack = Descent(np.empty(by_row, np.int32), np.empty(by_row, np.int32), *by_level, np.zeros(2, np.int64))
+        stack = Descent._make([*np.empty((2, by_row), np.int32), *by_level, np.zeros(2, np.int64)])
         bits = bit_weights(len(self.weight) * weighted)
         goal = self.goal._replace(most_work=share.most_work)
         counts, tried = [], np.zeros(STACK, np.int64)
@@ -137,6 +137,9 @@ def finish_depth_first(data: Data, problem: Problem, found: Itemsets, journal: J
         size += len(freq)
     codes = np.concatenate([outcome.found.code for outcome in outcomes])
     found = found.plus(np.concatenate(parents), codes, Counts.concatenate(counts)).from_mass(problem.threshold)
-    tried, frequent = sum(outcome.tried for outcome in outcomes), np.bincount(found.tree.depth, minlength=STACK)
+    tried, frequent = (
+        np.sum([outcome.tried for outcome in outcomes], axis=0),
+        np.bincount(found.tree.depth, minlength=STACK),
+    )
     journal.note({size: (tried[size], frequent[size]) for size in range(3, STACK)})
     return found

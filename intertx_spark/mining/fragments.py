@@ -1,7 +1,8 @@
 """Rows, as Arrow, packed into fragments; and the census that is taken of them on the way.
 
 The rows' columns are `items` (one item or a list) and, where they apply, `series`, `series_check`, `time`,
-`space_0`, `space_1` ..., `step`, `weight` and `faulty`. With neither series nor position, each row is a transaction.
+`space_0`, `space_1` ..., `step`, `weight`, `faulty` and `rows`, the number of input rows that a row stands for.
+ With neither series nor position, each row is a transaction.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -109,7 +110,7 @@ def _encode(column: pa.ChunkedArray) -> tuple[ndarray, ndarray, pa.Array]:
 
 def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragment, Census]:
     names = ["series", "series_check", "time", *(name for name in table.column_names if name.startswith("space_"))]
-    present = {name: table[name] for name in table.column_names if name not in ("items", "faulty")}
+    present = {name: table[name] for name in table.column_names if name not in ("items", "faulty", "rows")}
     faulty = any(column.null_count for column in present.values())
     faulty |= "faulty" in table.column_names and bool(pc.any(table["faulty"]).as_py())
     values = {name: column.fill_null(0).to_numpy() for name, column in present.items()}
@@ -123,9 +124,8 @@ def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragme
     cells = Cells(keys, ptr, codes, step, values.get("weight")).join_runs()
     counts = pa.table({"item": items, "count": np.bincount(codes, minlength=len(items))})
     steps = keys[TIME] if step is None else step
-    return Fragment(cells, items), Census(
-        len(table), faulty, counts, Sample.of(cells), int(steps.min()), int(steps.max())
-    )
+    rows = pc.sum(table["rows"]).as_py() if "rows" in table.column_names else len(table)
+    return Fragment(cells, items), Census(rows, faulty, counts, Sample.of(cells), int(steps.min()), int(steps.max()))
 
 
 def pack(batches: Iterable[pa.RecordBatch], partition: int) -> Iterator[tuple[Fragment, Census]]:

@@ -60,7 +60,7 @@ def _alphabet(staged: Staged, job: Job, vocabulary: Vocabulary, threshold: int) 
     return ((window.cells_of_slot[:, None] * most[lowest:] >= needed) & window.open_slots[:, None]).ravel()
 
 
-def _problem(staged: Staged, job: Job, vocabulary: Vocabulary) -> tuple[Problem, Templates]:
+def problem_for(staged: Staged, job: Job, vocabulary: Vocabulary) -> tuple[Problem, Templates]:
     options, window, data = job.options, job.window, staged.data
     support = _support(options, staged)
     threshold = least_mass(support, data.mass)
@@ -92,7 +92,7 @@ def _problem(staged: Staged, job: Job, vocabulary: Vocabulary) -> tuple[Problem,
 
 
 def _find(staged: Staged, job: Job, vocabulary: Vocabulary, progress: Progress) -> tuple[Harvest, Journal]:
-    problem, templates = _problem(staged, job, vocabulary)
+    problem, templates = problem_for(staged, job, vocabulary)
     items = vocabulary.items[staged.data.setting.lowest :]
     if job.text_items:
         items = integers_if_plain(vocabulary.items)[staged.data.setting.lowest :]
@@ -129,7 +129,11 @@ def nothing_found(job: Job, item_type: pa.DataType) -> Findings:
     counts = (
         "rows transactions empty_transactions items itemsets rules same_step_rules forecast_rules backward_rules scans"
     )
-    summary = dict.fromkeys(counts.split(), 0) | {"algorithm": job.options.algorithm, "passes": [], "steps": None}
+    summary: dict[str, Any] = dict.fromkeys(counts.split(), 0) | {
+        "algorithm": job.options.algorithm,
+        "passes": [],
+        "steps": None,
+    }
     summary["notes"] = ["There are no transactions, so there is nothing to mine."]
     return Findings(Legend(pa.array([], item_type), nowhere, nowhere, job.window.ranged), summary=summary)
 
@@ -151,11 +155,7 @@ def mine_loaded(loaded: Loaded, job: Job, progress: Progress) -> Findings:
     else:
         said += ["No transaction holds an item."] if data.points else findings.summary["notes"]
     findings.summary |= {
-        "rows": loaded.census.rows,
-        "transactions": data.points,
-        "empty_transactions": data.points - staged.survey.occupied,
-        "steps": [staged.survey.first_step, staged.survey.last_step] if options.time and data.points else None,
-        "items": len(vocabulary.items),
+        **staged.sizes(loaded, vocabulary),
         "algorithm": journal.algorithm or options.algorithm,
         "scans": data.scans,
         "passes": [journal.passes[size] for size in sorted(journal.passes)],

@@ -28,7 +28,7 @@ def _emptiness(staged: Staged, options: Options, clock: Clock | None) -> Iterato
     if can_skip and clock and survey.weekdays.any() and not survey.weekdays.all():
         weeks = (survey.last_step - survey.first_step) * clock.step.longest / (7 * DAY)
         if weeks >= 4 and survey.occupied >= 20:
-            *others, last = (f"{calendar.day_name[day]}s" for day in np.flatnonzero(survey.weekdays == 0))
+            *others, last = (f"{calendar.day_name[int(day)]}s" for day in np.flatnonzero(survey.weekdays == 0))
             days = f"{', '.join(others)} and {last}" if others else last
             yield (
                 f"{days} are always empty. That lowers support, raises lift, and counts them in every gap. "
@@ -63,7 +63,7 @@ def _partial_period(staged: Staged, options: Options) -> Iterator[str]:
         return
     clock = periods.clock
     start, end = (clock.start(periods.last + later, periods.span) for later in (0, 1))
-    covered = max(clock.start(staged.survey.last_step + 1) - start, 0)
+    covered = max(clock.start(staged.survey.last_step + 1), start) - start
     # Data that reaches into a long period's last day covers it: shops close before midnight.
     unit, name = (DAY, "days") if periods.span.unit in ("day", "week", "month") else (clock.step.size, "steps")
     have, whole = -(-covered // unit), round((end - start) / unit)

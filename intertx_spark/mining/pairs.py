@@ -104,7 +104,7 @@ class _Scan:
             lists = PairLists(*map(np.concatenate, zip(*value, strict=True))) if len(value) > 1 else value[0]
             order, left = np.lexsort((lists.period, lists.anchor)), np.zeros(len(self.due) - 1, np.int64)
             kept = filter_progressively(lists, offsets(lists.size), order, self.due, self.slack, len(self.keep), left)
-            pairs = Pairs(*(values.copy() for values in kept), left=left)
+            pairs = Pairs(kept[0].copy(), kept[1].copy(), kept[2].copy(), left=left)
         if len(pairs.mass) > self.most:
             pairs = pairs.take(np.flatnonzero(pairs.mass >= np.partition(pairs.mass, -self.most)[-self.most]))
         return pairs

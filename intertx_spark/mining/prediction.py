@@ -98,7 +98,7 @@ class Predictor:
         """The targets that this block owns, the best claim on each, and whether it came true."""
         setting, origins, codes = scene.setting, self._origins(scene), self.claims.codes
         keep = marks(setting.codes, codes[codes >= 0], self.code[: len(self.code) * setting.window.ranged])
-        rows = np.count_nonzero(keep) + STACK
+        rows = int(keep.sum()) + STACK
         scratch = scratch_for(rows, setting.codes, rows * TILE // 64)
         found = [(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, bool))]
         for chunk in scene.chunks(keep, origins):

@@ -58,7 +58,7 @@ def _held(scene: Scene, patterns: ndarray, shifts: ndarray, origins: Points) -> 
             position = np.ascontiguousarray(points.position)
             held |= {
                 at: Held(rows, points.series, position, length, shifts[at])
-                for at, rows in zip(which, lists, strict=True)
+                for at, rows in zip(which.tolist(), lists, strict=True)
             }
     return [held[at] for at in range(len(patterns))]
 
@@ -125,7 +125,7 @@ def rotation_p_values(data: Data, book: Rulebook, segment: int, options: Options
     seeds = np.random.default_rng(options.seed).integers(2**63, size=_MOST_DRAWS)
     p, as_good = np.ones(rules), np.zeros(rules, np.int64)
     going, drawn = np.flatnonzero(book.sheets[0].columns["test_freq"] > 0), 0
-    while len(going) and (until := _draws_wanted(drawn, rules, np.count_nonzero(as_good[going] == 0))) > drawn:
+    while len(going) and (until := _draws_wanted(drawn, rules, int((as_good[going] == 0).sum()))) > drawn:
         draws, scans = Draws(segment, seeds[drawn:until]), -(-len(going) * (until - drawn) // _TOTALS_IN_A_SCAN)
         for some in np.array_split(going, scans):
             totals = data.sum(partial(_rotate_block, tested.take(some), draws), (len(some), until - drawn + 1))

@@ -57,8 +57,8 @@ class Rules:
         return len(self.node)
 
     def take(self, rows: ndarray) -> "Rules":
-        columns = (values[rows] for values in (self.codes, self.node, self.antecedent, self.consequent))
-        return Rules(*columns, [nodes[rows] for nodes in self.located], [counts.take(rows) for counts in self.counts])
+        located, counts = [nodes[rows] for nodes in self.located], [counts.take(rows) for counts in self.counts]
+        return Rules(self.codes[rows], self.node[rows], self.antecedent[rows], self.consequent[rows], located, counts)
 
     @staticmethod
     def concatenate(parts: list["Rules"]) -> "Rules":
@@ -110,7 +110,7 @@ class RuleMaker:
                 Rules(codes[row], nodes[row], antecedent, consequent, [joint[kept], given[kept], *rest], [])
             )
             # A longer consequent leaves a shorter antecedent, which can only hold more often.
-            rows, masks = (np.delete(values, tried[settled[failed]]) for values in (rows, masks))
+            rows, masks = np.delete(rows, tried[settled[failed]]), np.delete(masks, tried[settled[failed]])
         return Rules.concatenate(proposed), best
 
 

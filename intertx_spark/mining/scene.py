@@ -95,7 +95,8 @@ class Scene:
 
     def owns(self, position: ndarray) -> ndarray:
         region = self.block.region
-        return ((position >= region.low[TIME:, None]) & (position <= region.high[TIME:, None])).all(axis=0)
+        inside = (position >= region.low[TIME:, None]) & (position <= region.high[TIME:, None])
+        return np.logical_and.reduce(inside)
 
     @cached_property
     def owned(self) -> ndarray:
@@ -205,10 +206,11 @@ class Scene:
         keep = keep.reshape(len(window), items)
         cells = self.points.places()
         places = cells if origins is self.points else origins.places()
-        lanes = window.lanes(keep.any(axis=1))
+        lanes = window.lanes(keep)
         ranges = len(window) - 1 if window.ranged else 0
         by_lane = [np.zeros(len(lanes.shift), np.int64) for _ in range(4)]
-        sweep = Sweep(*by_lane, *(np.zeros((ranges, items), np.int32) for _ in range(3)), np.zeros(ranges, np.int64))
+        by_item = [np.zeros((ranges, items), np.int32) for _ in range(3)]
+        sweep = Sweep._make([*by_lane, *by_item, np.zeros(ranges, np.int64)])
         start, vacant = 0, origins.length is not None
         while start < len(places.time):
             most = min(len(places.time) - start, CHUNK_CODES)

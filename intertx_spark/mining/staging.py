@@ -1,6 +1,7 @@
 """Getting loaded rows ready to be counted: blocks, the survey, periods and weights."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -38,9 +39,18 @@ class Staged:
     masses: ndarray  # by period
     heaviest: int = 1  # the largest weight of a reference point
 
+    def sizes(self, loaded: Loaded, vocabulary: Vocabulary) -> dict[str, Any]:
+        return {
+            "rows": loaded.census.rows,
+            "transactions": self.data.points,
+            "empty_transactions": self.data.points - self.survey.occupied,
+            "steps": [self.survey.first_step, self.survey.last_step] if loaded.clock and self.data.points else None,
+            "items": len(vocabulary.items),
+        }
+
 
 def in_blocks(loaded: Loaded, options: Options, vocabulary: Vocabulary, window: Window, halo: ndarray) -> Data:
-    unkeyed = not (options.dimensions or options.basket)
+    unkeyed = not (options.dimensions or options.basket or options.bins)
     how = Arrangement(
         halo,
         block_count(loaded.census.size, loaded.workers.count),

@@ -65,7 +65,7 @@ class Templates:
             return np.array(marks, bool).reshape(len(marks), len(window) * width)
 
         required = each("require")
-        in_x, in_y = (marks.any(axis=0) | (not len(marks)) for marks in (each("antecedent"), each("consequent")))
+        in_x, in_y = ((marks.sum(axis=0) > 0) | (not len(marks)) for marks in (each("antecedent"), each("consequent")))
         if min_lead > 0:
             in_y &= np.repeat(window.slots.low[:, 0] >= min_lead, width)
             in_x &= np.repeat(window.slots.high[:, 0] <= window.slots.low[:, 0].max() - min_lead, width)

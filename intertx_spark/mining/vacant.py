@@ -31,7 +31,7 @@ def vacant_origins(scene: Scene, keep: ndarray, inside: tuple[ndarray, ndarray] 
     keep = keep.reshape(len(setting.window), setting.items)
     wanted = np.append(np.zeros(setting.lowest, bool), keep[1:].any(axis=0))
     events = scene.points.take(np.flatnonzero(np.diff(offsets(wanted[cells.items])[cells.ptr])))
-    lanes = setting.window.lanes(keep.any(axis=1))
+    lanes = setting.window.lanes(keep)
     low, high = inside or scene.owned_boxes
     series, space, time, change = [], [], [], []
 

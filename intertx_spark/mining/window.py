@@ -123,14 +123,15 @@ class Window:
         nothing = np.zeros(0, np.int64), np.zeros(0, np.uint8)
         return Grammar(items, place, slot_at, near, *nothing, limits.ITEMSET_LENGTH, False)
 
-    def lanes(self, used: ndarray) -> Lanes:
-        """Lanes that cover the slots marked as used."""
+    def lanes(self, keep: ndarray) -> Lanes:
+        """Lanes that cover the codes marked in `keep`, by slot and item."""
+        used = np.logical_or.reduce(keep, axis=1)
         low, high = self.slots.low, self.slots.high
         here = np.zeros(low.shape[1] - 1, np.int64)
         lanes: list[tuple[ndarray, int, int, list[int], int]] = []
         if self.ranged:
             lanes.append((here, 0, 0, [0], -1))
-            for slot in np.flatnonzero(used[1:]) + 1:
+            for slot in (np.flatnonzero(used[1:]) + 1).tolist():
                 for shift in grid(low[slot, 1:], high[slot, 1:]):
                     first = low[slot, 0] if shift.any() else max(low[slot, 0], 1)
                     lanes.append((shift, first, high[slot, 0], [], slot - 1))

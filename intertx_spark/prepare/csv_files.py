@@ -10,16 +10,25 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from intertx_spark.files import Location
 from intertx_spark.options import Options
-from intertx_spark.prepare.csv_layout import with_unnamed
-from intertx_spark.prepare.csv_scan import Reading, Scan, malformed
+from intertx_spark.prepare.csv_layout import find_layout, with_unnamed
+from intertx_spark.prepare.csv_scan import HEAD, Reading, Scan, malformed
 from intertx_spark.prepare.dates import is_date
 from intertx_spark.prepare.inputs import Inputs, partition_of
 from intertx_spark.prepare.numerals import marks
 from intertx_spark.prepare.patterns import rewritten
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
-from intertx_spark.prepare.roles import column_roles, folded, named_columns, real_name
+from intertx_spark.prepare.roles import column_roles, folded, named_columns, real_names
 from intertx_spark.prepare.sql import literal, quoted
-from intertx_spark.prepare.text_files import REPLACEMENT, composed, decoded, misencoded, spark_charset
+from intertx_spark.prepare.text_files import (
+    REPLACEMENT,
+    chunks,
+    composed,
+    decoded,
+    encoding_of,
+    misencoded,
+    open_text,
+    spark_charset,
+)
 
 _MALFORMED, _LINE = f"{HIDDEN}malformed", f"{HIDDEN}line"
 # What the files of one scan share: the reading, and the folder above their partition columns with those columns.
@@ -85,6 +94,15 @@ def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> Raw | Non
     return Raw(frame, facts, flaws, untyped=True, sample=sample, complete=complete, decimal=scan.decimal)
 
 
+def csv_columns(inputs: Inputs, options: Options) -> list[str]:
+    """The names in all the files' headers."""
+    names: dict[str, None] = {}
+    for file in inputs.files:
+        with open_text(file, encoding_of(file, options.encoding)) as text:
+            names |= dict.fromkeys(with_unnamed(find_layout(next(chunks(text, HEAD), ""), options, file).names))
+    return list(names)
+
+
 def _flaws(scan: Scan) -> list[Flaw]:
     hint = "" if scan.scanned_all else _SCAN_ALL
     flaws = [Flaw(f"{_MALFORMED} IS NOT NULL", _MALFORMED, lambda row, place: malformed(row, place) + hint)]
@@ -100,8 +118,7 @@ def _check_names(names: list[str], options: Options, file: Location) -> None:
     present = with_unnamed(names)
     strange = not column_roles(options).keys() & set(map(folded, names))
     headless = not options.columns and (strange or any(marks(name) or is_date(name) for name in names))
-    for option, name in named_columns(options):
-        real_name(option, name, present, str(file), _NO_HEADER if headless else "")
+    real_names(named_columns(options), present, str(file), _NO_HEADER if headless else "")
 
 
 def _check_all_have(groups: dict[_Kind, list[Location]], spelling: dict[str, str], options: Options) -> None:
@@ -109,8 +126,7 @@ def _check_all_have(groups: dict[_Kind, list[Location]], spelling: dict[str, str
     used = column_roles(options).keys() & spelling.keys()
     for (reading, _, partitions), files in groups.items():
         names = with_unnamed([*reading.layout.names, *partitions])
-        for name in sorted(used):
-            real_name("where or derive", spelling[name], names, str(files[0]))
+        real_names((("where or derive", spelling[name]) for name in sorted(used)), names, str(files[0]))
 
 
 def _distinct(names: list[str]) -> list[str]:

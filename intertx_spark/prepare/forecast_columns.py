@@ -4,10 +4,11 @@ from decimal import Decimal
 from fractions import Fraction
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
-from intertx_spark.prepare.rows import Prepared
+from intertx_spark.prepare.rows import Keep, Prepared
 from intertx_spark.prepare.sql import in_zone, quoted
 
 
@@ -31,15 +32,23 @@ def _start(step: str, clock: Clock, kind: T.DataType) -> str:
     }[clock.step.unit]
 
 
-def named_rows(prepared: Prepared) -> tuple[DataFrame, DataFrame | None]:
+def named_rows(prepared: Prepared, keep: Keep) -> tuple[DataFrame, DataFrame | None]:
     """The rows to predict from, and what their series' keys stand for. A row with no name is known by its items."""
-    rows, columns = prepared.rows(), prepared.naming_columns
+    rows, columns = prepared.rows(keep), prepared.naming_columns
     if columns:
         keys = {"series_check": "0L"} | prepared.series_keys(columns)
         name = f"struct({', '.join(map(quoted, columns))}) as name"
         return rows, prepared.frame.selectExpr(*(f"{sql} as {key}" for key, sql in keys.items()), name).distinct()
     if prepared.options.dimensions:
         return rows, None
+    if "series" in rows.columns:
+        each = (
+            "flatten(collect_list(items))"
+            if rows.schema["items"].dataType.typeName() == "array"
+            else "collect_list(items)"
+        )
+        faulty = [F.expr("bool_or(faulty) as faulty")] if "faulty" in rows.columns else []
+        rows = rows.groupBy("series").agg(F.expr(f"sort_array(array_compact({each})) as items"), *faulty).drop("series")
     rows = rows.selectExpr("xxhash64(items) as series", "xxhash64(1, items) as series_check", "*")
     names = rows.selectExpr("series", "series_check", "struct(items) as name")
     return rows, names.dropDuplicates(["series", "series_check"])

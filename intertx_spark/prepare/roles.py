@@ -31,7 +31,14 @@ _ROLES = {
     "series": Role.KEY,
     "basket": Role.KEY,
     "partition_column": Role.SQL,
+    "categories": Role.ITEM,
+    "flags": Role.ITEM,
+    "bins": Role.NUMBER,
+    "changes": Role.NUMBER,
+    "aggregate": Role.NUMBER,
+    "by": Role.KEY,
 }
+MEASUREMENT_OPTIONS = ("categories", "flags", "bins", "changes", "aggregate")
 _TOKEN = re.compile(
     r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|--[^\n]*|/\*.*?\*/"""
     r"|`(?P<quoted>(?:[^`]|``)+)`|(?P<bare>\w+)\b(?!\s*\()",
@@ -68,21 +75,34 @@ def column_roles(options: Options) -> dict[str, Role]:
     return dict(roles)
 
 
-def real_name(option: str, name: str, present: Iterable[str], holder: str = "the input", advice: str = "") -> str:
-    present = list(present)
-    found = [column for column in present if folded(column) == folded(name)]
-    if not found:
-        raise IntertxError(
-            f"{option} names the column {name!r}, which {holder} does not have.{suggestion(name, present)} "
-            f"Its columns are: {listing(present)}.{advice}"
-        )
-    if len(found) > 1:
-        raise IntertxError(f"{option} names {name!r}, but {holder} has {len(found)} such columns. Rename all but one.")
-    return found[0]
+def real_names(
+    named: Iterable[tuple[str, str]], present: list[str], holder: str = "the input", advice: str = ""
+) -> dict[str, str]:
+    """What each name that an option gives is really called."""
+    by_folded: dict[str, list[str]] = defaultdict(list)
+    for column in present:
+        by_folded[folded(column)].append(column)
+    real = {}
+    for option, name in named:
+        found = by_folded[folded(name)]
+        if not found:
+            raise IntertxError(
+                f"{option} names the column {name!r}, which {holder} does not have.{suggestion(name, present)} "
+                f"Its columns are: {listing(present)}.{advice}"
+            )
+        if len(found) > 1:
+            raise IntertxError(
+                f"{option} names {name!r}, but {holder} has {len(found)} such columns. Rename all but one."
+            )
+        real[name] = found[0]
+    return real
 
 
 def with_real_names(options: Options, present: list[str]) -> Options:
-    real = {name: real_name(option, name, present) for option, name in named_columns(options)}
+    """Also for the columns that `derive` makes."""
+    made = {folded(name): name for name in options.derive}
+    real = {name: made.get(folded(name), name) for _, name in named_columns(replace(options, derive={}))}
+    real |= real_names(named_columns(options), present)
 
     def renamed(value: Any) -> Any:
         if isinstance(value, dict):

@@ -1,7 +1,9 @@
 """A table as the rows that the miner packs: series, position and items (see mining/fragments.py)."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -9,13 +11,21 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
-from intertx_spark.errors import IntertxError, counted, listing
+from intertx_spark.errors import IntertxError, listing
 from intertx_spark.option_checks import check_together
 from intertx_spark.options import Options
+from intertx_spark.prepare.bins import binned, learn_bins
+from intertx_spark.prepare.changes import moves
 from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, numeric_position, time_position
+from intertx_spark.prepare.raw import HIDDEN
+from intertx_spark.prepare.readings import Readings, measures_of
+from intertx_spark.prepare.row_items import RowItems
 from intertx_spark.prepare.sources import FAULTY, Table, read
-from intertx_spark.prepare.sql import in_zone, item_text, quoted, reading_rows, users_sql
+from intertx_spark.prepare.sql import any_of, in_zone, is_value, quoted, reading_rows, users_sql
 from intertx_spark.prepare.time_range import between, period_filters
+
+Keep = Callable[[DataFrame], DataFrame]
+_ROW = f"{HIDDEN}row"
 
 
 def _kept(frame: DataFrame, condition: str) -> DataFrame:
@@ -34,13 +44,6 @@ def _derived_and_filtered(frame: DataFrame, options: Options) -> DataFrame:
     return frame
 
 
-def _is_value(column: str, kind: T.DataType) -> str:
-    name = quoted(column)
-    if isinstance(kind, T.FloatType | T.DoubleType):
-        return f"abs({name}) < double('inf')"
-    return f"{name} is not null"
-
-
 @dataclass
 class Prepared:
     """The input after derive and where, and how its rows become transactions."""
@@ -48,14 +51,19 @@ class Prepared:
     table: Table
     frame: DataFrame
     clock: Clock | None
+    known: dict[str, Any] = field(default_factory=dict)  # what is learned from the training rows: their `bins`
     held_out: "Prepared | None" = None  # the rows from holdout_from on
 
     @property
     def options(self) -> Options:
         return self.table.options
 
+    @cached_property
+    def kinds(self) -> dict[str, T.DataType]:
+        return {column.name: column.dataType for column in self.frame.schema}
+
     def kind(self, column: str) -> T.DataType:
-        return self.frame.schema[column].dataType
+        return self.kinds[column]
 
     def _numeric(self, option: str, column: str) -> T.DataType:
         if not isinstance(kind := self.kind(column), T.NumericType | T.NullType):
@@ -65,11 +73,11 @@ class Prepared:
     def between(self, start: Fraction | None, end: Fraction | None) -> "Prepared":
         assert self.options.time and self.clock
         condition = between(self.frame, self.options.time, self.clock, start, end)
-        return Prepared(self.table, _kept(self.frame, condition), self.clock)
+        return replace(self, frame=_kept(self.frame, condition))
 
     def learned(self) -> dict[str, Any]:
         """What the summary must keep for other data to be prepared alike."""
-        return {"input": self.table.facts, "clock": self.clock and self.clock.saved()}
+        return {"input": self.table.facts, "clock": self.clock and self.clock.saved(), **self.known}
 
     @property
     def naming_columns(self) -> list[str]:
@@ -85,7 +93,7 @@ class Prepared:
             return {"series": f"bigint({quoted(columns[0])})"}
         names, sound = (
             ", ".join(map(quoted, columns)),
-            " and ".join(_is_value(name, self.kind(name)) for name in columns),
+            " and ".join(is_value(name, self.kind(name)) for name in columns),
         )
         return {"series": f"if({sound}, xxhash64({names}), null)", "series_check": f"xxhash64(1, {names})"}
 
@@ -106,66 +114,46 @@ class Prepared:
         return keys
 
     @property
-    def item_type(self) -> T.DataType:
-        kind = self.kind(self.options.items[0])
-        kind = kind.elementType if isinstance(kind, T.ArrayType) else kind
-        return kind if isinstance(kind, T.IntegralType) else T.StringType()
+    def row_items(self) -> RowItems:
+        return RowItems(self.options, self.kinds)
 
-    def items(self) -> str:
-        column = self.options.items[0]
-        kind, item = self.kind(column), self.item_type.simpleString()
-        element = kind.elementType if isinstance(kind, T.ArrayType) else kind
-        if isinstance(element, T.ArrayType | T.MapType | T.StructType | T.BinaryType):
-            raise IntertxError(
-                f"items column {column!r} is of type {kind.simpleString()}. It must hold text or numbers, one in a row "
-                "or an array of them: make such a column with derive."
-            )
-        if isinstance(element, T.FloatType | T.DoubleType):
-            one = kind == element
-            return (
-                item_text(quoted(column), kind)
-                if one
-                else f"transform({quoted(column)}, x -> {item_text('x', element)})"
-            )
-        return f"cast({quoted(column)} as {f'array<{item}>' if isinstance(kind, T.ArrayType) else item})"
+    def _measured(self, keys: dict[str, str], keep: Keep) -> DataFrame:
+        """The keys, and one item or none in each row."""
+        options = self.options
+        for measure in measures_of(options):
+            self._numeric("changes" if measure.is_change else "bins", measure.column)
+        readings = Readings.of(self.frame, keys | {"rows": "1L"}, self.row_items.by, options)
+        learns = "bins" not in self.known and any("quantiles" in spec for spec in options.bins.values())
+        if learns or options.changes:
+            readings.frame = keep(readings.frame)
+        if "bins" not in self.known:
+            self.known["bins"] = learn_bins(readings, options)
+        named = binned(readings, self.known["bins"], options)
+        named = named.unionByName(moves(readings, options)) if options.changes else named
+        return named.selectExpr(*keys, "concat(by, '.', name) as items" if options.by else "name as items")
 
-    def rows(self) -> DataFrame:
-        columns = {**self.keys(), "items": self.items()}
-        if FAULTY in self.frame.columns:
-            columns["faulty"] = quoted(FAULTY)
+    def rows(self, keep: Keep) -> DataFrame:
+        """`keep` stores a frame that is used more than once."""
+        options, keys, items = self.options, self.keys(), self.row_items
+        measured = bool(options.bins or options.changes)
+        if measured and not (options.dimensions or options.basket):
+            # A row's items will lie in several rows, so it needs a name that stays the same each time it is read.
+            named = keep(self.frame.selectExpr("*", f"monotonically_increasing_id() as {_ROW}"))
+            table = replace(self.table, options=replace(options, basket=_ROW, series=()))
+            return replace(self, table=table, frame=named).rows(keep)
+        if faults := items.faulty() + [quoted(FAULTY)] * (FAULTY in self.kinds):
+            keys["faulty"] = any_of(faults)
+        keys |= {"rows": "0L"} if measured else {}
         with in_zone(self.frame.sparkSession, analysis_zone(self.clock)):
-            return self.frame.selectExpr(*(f"{sql} as {name}" for name, sql in columns.items()))
-
-    def explain_fault(self) -> IntertxError:
-        """Why some rows have no transaction. It reads the input again."""
-        if error := self.table.explain_fault():
-            return error
-        options, keys = self.options, self.keys()
-        positions = dict(
-            zip(
-                options.dimensions,
-                (sql for key, sql in keys.items() if key[:4] in ("time", "step", "spac")),
-                strict=True,
+            own = f"concat({', '.join(items.arrays())})" if options.makes_items else items.own()
+            if measured and not items.arrays():
+                return self._measured(keys, keep)
+            rows = self.frame.selectExpr(*(f"{sql} as {name}" for name, sql in keys.items()), f"{own} as items")
+            return (
+                rows.unionByName(self._measured(keys, keep).selectExpr(*keys, "array(items) as items"))
+                if measured
+                else rows
             )
-        )
-        roles = {options.time: "time", options.basket: "basket"} | dict.fromkeys(options.space, "space")
-        for column in [*options.dimensions, *options.series, *filter(None, [options.basket])]:
-            sound = _is_value(column, self.kind(column))
-            if rows := self.frame.where(f"not coalesce({sound}, false)").count():
-                return IntertxError(
-                    f"{roles.get(column, 'series')} column {column!r} is null, NaN or infinite in "
-                    f'{counted(rows, "row")}. Fill them in, or drop them with where="{sound}".'
-                )
-        for column, position in positions.items():
-            if rows := self.frame.where(f"{position} is null").count():
-                return IntertxError(
-                    f"Column {column!r} lies over 2^61 steps from zero in {counted(rows, 'row')}. Use larger steps."
-                )
-        rows = self.frame.where(f"{keys['weight']} is null").count()
-        return IntertxError(
-            f"weight column {options.weight!r} is null, negative or not finite in {counted(rows, 'row')}. "
-            f'Fill them in, or drop them with where="{keys["weight"].removeprefix("if(").split(",")[0]}".'
-        )
 
 
 def _clock(frame: DataFrame, time: str, options: Options, trained: Any) -> Clock:
@@ -184,13 +172,16 @@ def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[st
     options = table.options
     check_together(options)
     frame = _derived_and_filtered(table.frame, options)
-    if not options.items:
+    if not (options.items or options.makes_items):
         columns = listing(name for name in frame.columns if name != FAULTY)
-        raise IntertxError(f"Give items, the column that holds the items. The columns are: {columns}.")
+        raise IntertxError(
+            f"Give items, or make them with categories, flags, bins or changes. The columns are: {columns}."
+        )
+    known = {"bins": learned["bins"]} if learned and "bins" in learned else {}
     if not options.time:
-        return Prepared(table, frame, None)
+        return Prepared(table, frame, None, known)
     clock = _clock(frame, options.time, options, learned and Clock.restore(learned["clock"]))
-    prepared = Prepared(table, frame, clock)
+    prepared = Prepared(table, frame, clock, known)
     if options.holdout_from is not None:
         split = clock.read("holdout_from", options.holdout_from)
         prepared = replace(prepared.between(None, split), held_out=prepared.between(split, None))

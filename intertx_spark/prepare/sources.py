@@ -17,12 +17,13 @@ from intertx_spark.files import redact
 from intertx_spark.options import Options
 from intertx_spark.prepare import fimi, formats
 from intertx_spark.prepare.column_types import Conversion, Typist, flaw
-from intertx_spark.prepare.csv_files import read_csv
+from intertx_spark.prepare.csv_files import csv_columns, read_csv
 from intertx_spark.prepare.inputs import Inputs, format_named
 from intertx_spark.prepare.pandas_frames import columns_of, from_pandas
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
 from intertx_spark.prepare.roles import column_roles, folded, named_columns, with_real_names
-from intertx_spark.prepare.sql import quoted
+from intertx_spark.prepare.sql import any_of, quoted
+from intertx_spark.prepare.wildcards import has_wildcards, without_wildcards
 from intertx_spark.values import several
 
 FAULTY = f"{HIDDEN}faulty"  # an optional column, never null: the row is malformed, or holds a value that does not parse
@@ -49,7 +50,7 @@ class Table:
 def read(spark: SparkSession, source: Any, options: Options, known: dict[str, Any] | None = None) -> Table:
     """`source` is a Spark or pandas frame, paths, or None. `known` has the facts of a model's training data."""
     raw, options = _open(spark, source, options, used_only=True)
-    options = with_real_names(options, raw.columns)
+    options = with_real_names(without_wildcards(options, raw.columns), raw.columns)
     roles = column_roles(options)
     used = {name: roles[folded(name)] for name in raw.columns if folded(name) in roles}
     conversions = Typist(raw, options, used, known or {}).conversions()
@@ -61,7 +62,7 @@ def read(spark: SparkSession, source: Any, options: Options, known: dict[str, An
         facts |= {"date_order": conversion.order} if conversion.order and "date_order" not in facts else {}
         facts |= {"decimal": conversion.mark} if conversion.mark and "decimal" not in facts else {}
     derived = set(map(folded, options.derive))
-    text_items = raw.untyped and not any(folded(name) in derived for name in options.items)
+    text_items = raw.untyped and not options.makes_items and not any(folded(name) in derived for name in options.items)
     return Table(frame, options, text_items, facts, lambda: raw.explain(flaws))
 
 
@@ -83,7 +84,7 @@ def _converted(raw: Raw, conversions: dict[str, Conversion]) -> DataFrame:
         flaw(name, conversion, parsed[name]) for name, conversion in conversions.items() if conversion.expected
     ]
     columns = [f"{parsed.get(name, quoted(name))} AS {quoted(name)}" for name in raw.columns]
-    marks = [f"coalesce({' OR '.join(f'({each.condition})' for each in flaws)}, false) AS {FAULTY}"] if flaws else []
+    marks = [f"{any_of([each.condition for each in flaws])} AS {FAULTY}"] if flaws else []
     return frame.selectExpr(*columns, *marks)
 
 
@@ -95,6 +96,7 @@ def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -
     if isinstance(source, pd.DataFrame):
         if source.columns.empty and source.empty:
             return _nothing(spark, options, {"format": "pandas DataFrame"}), options
+        options = without_wildcards(options, [name for name, _ in columns_of(source)])
         with_real_names(options, [name for name, _ in columns_of(source)])
         frame = from_pandas(spark, source, column_roles(options) if used_only else None)
         return Raw(frame, {"format": "pandas DataFrame"}), options
@@ -121,6 +123,8 @@ def _open_stored(spark: SparkSession, paths: list[Any], options: Options) -> tup
     if name not in _READERS:
         return Raw(reader.format(name).load([root.uri for root in inputs.roots]), facts), options
     options = fimi.with_defaults(options) if name == "fimi" else options
+    if name == "csv" and has_wildcards(options):
+        options = without_wildcards(options, csv_columns(inputs, options))
     raw = _READERS[name](spark, inputs, options) or _nothing(spark, options, {})
     raw.facts = {**raw.facts, **facts}
     return raw, options

@@ -29,6 +29,19 @@ def literal(text: str) -> str:
     return f"'{text}'" if re.fullmatch(r"[\w .=:,+<>/-]*", text) else f"string(X'{text.encode().hex()}')"
 
 
+def any_of(conditions: list[str]) -> str:
+    """Whether any holds; never null. A long chain of ORs would overflow the planner's stack."""
+    if len(conditions) > 8:
+        return f"coalesce(greatest({', '.join(conditions)}), false)"
+    return f"coalesce({' OR '.join(f'({condition})' for condition in conditions)}, false)"
+
+
+def is_value(column: str, kind: T.DataType) -> str:
+    if isinstance(kind, T.FloatType | T.DoubleType):
+        return f"abs({quoted(column)}) < double('inf')"
+    return f"{quoted(column)} is not null"
+
+
 def item_text(value: str, kind: T.DataType) -> str:
     """A value as an item's text. pandas turns integers with gaps into floats, and writes NaN for the gaps."""
     if isinstance(kind, T.FloatType | T.DoubleType):

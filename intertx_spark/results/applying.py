@@ -128,7 +128,7 @@ class Applier:
     def predict(self, source: Any, given: dict[str, Any], every_step: bool, holdings: Holdings) -> DataFrame:
         """The blocks stay in `holdings`, and the predictions are made from them on demand."""
         book, prepared = self._book, self._prepared(source, given)
-        (rows, names), window = named_rows(prepared), book.window
+        (rows, names), window = named_rows(prepared, holdings.keep), book.window
         loaded, schema = (
             load(prepared, len(window), holdings, rows),
             prediction.schema(self._item_type, len(window.reach)),

@@ -51,11 +51,29 @@ def test_a_missing_column_is_one_message_and_no_output(intertx, events):
 def test_the_demo_finds_the_rain_rule_that_pandas_counts(intertx):
     hours = pd.read_csv(WEATHER, parse_dates=["time_hour"])
     step = (hours["time_hour"] - pd.Timestamp("2013-01-01T00:00-05:00")) // pd.Timedelta("6h")
-    wet, east = hours["precip"] > 0, hours["wind_dir"].between(45, 134)
-    rain, wind = (set(zip(hours["origin"][seen], step[seen], strict=True)) for seen in (wet, east))
+    steps = (
+        hours.assign(wind=hours["wind_dir"].replace(0, None))
+        .groupby(["origin", step])
+        .agg({"precip": "sum", "wind": "last"})
+    )
+    steps = steps[steps.index.get_level_values(1) < step[hours["time_hour"] < "2013-09-01T00:00-04:00"].max() + 1]
+    rain, wind = (
+        set(steps.index[seen]) for seen in (steps["precip"] > 0, steps["wind"].astype(float).between(45, 134))
+    )
     followed = sum((airport, step + 1) in rain for airport, step in rain & wind)
 
     result = intertx("demo")
     assert result.status == 0
-    assert f"If east wind and rain, expect rain 6h later.\n    held {followed} of {len(rain & wind)} " in result.out
+    assert (
+        f"If rain=wet and wind=east, expect rain=wet 6h later.\n    held {followed} of {len(rain & wind)} "
+        in result.out
+    )
     assert Path("intertx-demo/summary.json").exists()
+
+
+def test_inspect_tells_what_each_threshold_would_find(intertx, events):
+    result = intertx("inspect", *MINE[1:], "--json")
+    assert "separated by commas" in result.err
+    assert "2024-03-01  [b]ring" in result.err
+    assert json.loads(result.out)["thresholds"][0] == {"min_support": 0.2, "min_count": 6, "items": 2, "pairs": 1}
+    assert not Path("out").exists()

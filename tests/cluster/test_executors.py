@@ -15,7 +15,15 @@ RUNS = {
         "holes": "skip",
         "edges": "complete",
     },
-    "pwm": {"time": "t", "basket": "b", "period": 100, "half_life": 2, "weight": "w", "min_confidence": 0.1, "algorithm": "pwm"},
+    "pwm": {
+        "time": "t",
+        "basket": "b",
+        "period": 100,
+        "half_life": 2,
+        "weight": "w",
+        "min_confidence": 0.1,
+        "algorithm": "pwm",
+    },
     "ranges": {"time": "t", "space": {"x": 1}, "within": ["1..4,-1..1"], "max_length": 3, "holdout_from": 400},
     "rows": {"derive": {"item": "array(item, x + 10)"}, "max_basket_size": 2, "min_confidence": 0},
 }
@@ -48,7 +56,9 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
     for ours, theirs in ((large.itemsets, small.itemsets), (large.rules, small.rules)):
         assert_df_equality(ours, theirs, ignore_row_order=True)
     if forecasts:
-        assert_df_equality(large.predict(events, every_step=True).drop("rule", "lift"), forecasts, ignore_row_order=True)
+        assert_df_equality(
+            large.predict(events, every_step=True).drop("rule", "lift"), forecasts, ignore_row_order=True
+        )
     large.unpersist()
     assert spark.sparkContext._jsc.getPersistentRDDs().size() == stored
     assert large.rules.count() == small.summary["rules"]

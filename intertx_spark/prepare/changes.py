@@ -1,0 +1,47 @@
+"""Values to moves: `close=up`."""
+
+from decimal import Decimal
+
+from pyspark.sql import DataFrame
+
+from intertx_spark.options import Options
+from intertx_spark.prepare.readings import Readings
+from intertx_spark.prepare.sql import literal
+
+CHUNK_STEPS = 65_536
+
+
+def with_previous(rows: DataFrame, stream: list[str]) -> DataFrame:
+    """Adds `previous`, the stream's `value` at its latest earlier `time`.
+
+    A window over a stream would put a long series in one task. So each chunk of time has its own window, and only
+    the chunks' first and last rows meet in a second one.
+    """
+    columns = ", ".join(stream)
+    in_chunk = f"over (partition by {columns}, time div {CHUNK_STEPS} order by time)"
+    rows = rows.selectExpr("*", f"lag(value) {in_chunk} as earlier", f"lead(value) {in_chunk} is null as ends_chunk")
+    inner = f"if(earlier is null or ends_chunk, null, time div {CHUNK_STEPS})"
+    return rows.selectExpr(
+        "*", f"coalesce(earlier, lag(value) over (partition by {columns}, {inner} order by time)) as previous"
+    )
+
+
+def moves(readings: Readings, options: Options) -> DataFrame:
+    """The keys, `by` and `name`, an item's text after its prefix."""
+    first, thresholds = len(options.bins), [str(threshold) for threshold in options.changes.values()]
+    stream = [name for name in readings.keys if name not in ("time", "faulty", "rows")]
+    rows = with_previous(readings.long([first + at for at in range(len(thresholds))]), [*stream, "by", "measure"])
+
+    def of_measure(values: list[str]) -> str:
+        return values[0] if len(set(values)) == 1 else f"array({', '.join(values)})[measure - {first}]"
+
+    share = of_measure([f"{Decimal(text[:-1]) / 100:f}D" if text.endswith("%") else "0D" for text in thresholds])
+    amount = of_measure(["0D" if text.endswith("%") else f"{text}D" for text in thresholds])
+    # From 100 to 103 is not more than 3%, though the floats' last bits may say so.
+    limit = f"{amount} + {share} * abs(previous) + least(1e-15 * (abs(value) + abs(previous)), 1e300)"
+    small = "'flat'" if options.flat else "null"
+    move = f"if(value > previous + ({limit}), 'up', if(value < previous - ({limit}), 'down', {small}))"
+    name = f"concat({of_measure([literal(f'{column}=') for column in options.changes])}, {move})"
+    return (
+        rows.where("previous is not null").selectExpr(*readings.keys, "by", f"{name} as name").where("name is not null")
+    )

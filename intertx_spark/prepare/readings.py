@@ -1,0 +1,104 @@
+"""One value of each measured column for each transaction, as a long table.
+
+Spark's planner stalls on thousands of aggregates. So the columns are dealt into a few lanes, a row is repeated once
+for each round of the deal, and only the lanes are aggregated.
+"""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from intertx_spark.options import Options
+from intertx_spark.prepare.sql import quoted
+
+_LANES = 12  # for each kind of aggregate
+_MERGED = {"step": "if(bool_or(step is null), null, min(step))", "faulty": "bool_or(faulty)", "rows": "sum(rows)"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    column: str
+    aggregate: str
+    is_change: bool
+
+
+def measures_of(options: Options) -> list[Measure]:
+    bins = [Measure(column, options.aggregate.get(column, "mean"), False) for column in options.bins]
+    return bins + [Measure(column, options.aggregate.get(column, "last"), True) for column in options.changes]
+
+
+def number(column: str, kind: T.DataType) -> str:
+    """A column as doubles, with null for NaN. A float is its shortest decimal text."""
+    value = f"double(string({quoted(column)}))" if isinstance(kind, T.FloatType) else f"double({quoted(column)})"
+    return f"nanvl({value}, null)" if isinstance(kind, T.FloatType | T.DoubleType) else value
+
+
+def _aggregated(lane: str, how: str, timed: bool) -> str:
+    if how in ("first", "last"):
+        end = "min" if how == "first" else "max"
+        return f"{end}(if({lane} is null, null, struct(moment, {lane} as value))).value" if timed else f"{end}({lane})"
+    if how in ("min", "max"):
+        return f"{how}({lane})"
+    # A sum's last digits depend on the order of the rows, so they are rounded off: 0.7 + 0.1 is 0.8.
+    total, largest = f"{how}({lane})", f"max(abs({lane}))"
+    scale = f"pow(10, 12 - floor(log10({largest})))"
+    return f"if({largest} between 1e-10 and 1e12, rint({total} * {scale}) / {scale}, nanvl({total}, null))"
+
+
+@dataclass
+class Readings:
+    """The aggregated lanes. `keys` name the columns that are not lanes, as mining/fragments.py has them."""
+
+    frame: DataFrame
+    keys: list[str]
+    dealt: list[list[int]]  # by lane and round: the measure's number
+
+    @staticmethod
+    def of(frame: DataFrame, keys: dict[str, str], by: str, options: Options) -> "Readings":
+        """`keys` has the SQL of each key."""
+        measures, kinds = measures_of(options), {field.name: field.dataType for field in frame.schema}
+        lanes: list[tuple[str, list[int]]] = []
+        by_aggregate = sorted(range(len(measures)), key=lambda at: measures[at].aggregate)
+        for how, alike in groupby(by_aggregate, key=lambda at: measures[at].aggregate):
+            numbers = list(alike)
+            lanes += [(how, numbers[first::_LANES]) for first in range(min(len(numbers), _LANES))]
+        rounds = max(len(numbers) for _, numbers in lanes)
+        dealt = [numbers + [-1] * (rounds - len(numbers)) for _, numbers in lanes]
+        values = [*(number(measure.column, kinds[measure.column]) for measure in measures), "double(null)"]
+        deals = [
+            [f"{turn} as turn", *(f"{values[numbers[turn]]} as lane_{lane}" for lane, numbers in enumerate(dealt))]
+            for turn in range(rounds)
+        ]
+        structs = ", ".join(f"struct({', '.join(deal)})" for deal in deals)
+        moment = [f"{quoted(options.time)} as moment"] if options.time else []
+        placed = [f"{sql} as {name}" for name, sql in {**keys, "by": by}.items()]
+        rows = frame.selectExpr(*placed, *moment, *(deals[0] if rounds == 1 else [f"inline(array({structs}))"]))
+        merged = [F.expr(_MERGED[name]).alias(name) for name in keys if name in _MERGED]
+        merged += [
+            F.expr(_aggregated(f"lane_{at}", how, bool(moment))).alias(f"lane_{at}")
+            for at, (how, _) in enumerate(lanes)
+        ]
+        grouping = [name for name in keys if name not in _MERGED]
+        return Readings(rows.groupBy(*grouping, "by", "turn").agg(*merged), list(keys), dealt)
+
+    def long(self, wanted: list[int], every_row: bool = False) -> DataFrame:
+        """The keys, `by`, `measure` and `value` for the wanted measures that have a value.
+
+        With `every_row`, a transaction with none keeps a row, whose measure is -1.
+        """
+        chosen = set(wanted)
+        lanes = [at for at, numbers in enumerate(self.dealt) if chosen & set(numbers)] or [0]
+        numbers = [", ".join(str(n if n in chosen else -1) for n in self.dealt[at]) for at in lanes]
+        cells = ", ".join(
+            f"struct({at == lanes[0]} as leads, array({table})[turn] as measure, lane_{at} as value)"
+            for at, table in zip(lanes, numbers, strict=True)
+        )
+        rows = self.frame.selectExpr(*self.keys, "by", "turn", f"inline(array({cells}))")
+        kept = "measure >= 0 and value is not null" + (" or leads and turn = 0" if every_row else "")
+        keys = [
+            f"if({every_row} and leads and turn = 0, rows, 0L) as rows" if key == "rows" else key for key in self.keys
+        ]
+        return rows.where(kept).selectExpr(*keys, "by", "if(value is null, -1, measure) as measure", "value")
