@@ -11,7 +11,15 @@ from intertx_spark.options import Options
 from intertx_spark.prepare.inputs import Inputs
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
 from intertx_spark.prepare.roles import column_roles
-from intertx_spark.prepare.text_files import REPLACEMENT, decoded, encoding_of, is_wide, misencoded
+from intertx_spark.prepare.text_files import (
+    REPLACEMENT,
+    composed,
+    decoded,
+    encoding_of,
+    is_wide,
+    misencoded,
+    starts_decomposed,
+)
 
 _TEXT, _SOUND = f"{HIDDEN}text", f"{HIDDEN}sound"
 _SPLIT = ["input", "file", "start"]
@@ -53,7 +61,8 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> Raw:
     ]
     frame = reduce(DataFrame.union, frames)
     flaws = [Flaw(f"NOT {_SOUND}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
-    items = F.array_remove(F.split(_TEXT, r"\s+"), "").alias("items")
+    line = composed(F.col(_TEXT)) if starts_decomposed(inputs.files, encoding) else F.col(_TEXT)
+    items = F.array_remove(F.split(line, r"\s+"), "").alias("items")
     if not numbered:
         return Raw(frame.select(items, _TEXT, _SOUND), {}, flaws, untyped=True)
     if len(inputs.files) == 1 and inputs.files[0].name.endswith(".gz"):

@@ -9,6 +9,7 @@ MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NAN", "-NAN", "NAT", "NULL", "NONE"
 _GAPS = " '\u00a0\u202f\u2019"
 _MINUS = "\u2212"
 _SIGN = f"[-+{_MINUS}]?"
+_CURRENCIES = "$€£¥₹"
 INTEGER = "0|-?[1-9][0-9]{0,17}"
 # Codes that a number would not give back: 007, or more digits than any type holds.
 CODE = f"{_SIGN}(?:0[0-9]+|[0-9]{{19,}})|[+][0-9]{{8,}}"
@@ -16,7 +17,10 @@ CODE = f"{_SIGN}(?:0[0-9]+|[0-9]{{19,}})|[+][0-9]{{8,}}"
 
 def _number(mark: str, thousands: str) -> str:
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_GAPS}][0-9]{{3}})+)"
-    return f"{_SIGN}(?:(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+    digits = f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+    currency, gap = f"[{_CURRENCIES}]", "[ \u00a0\u202f]?"
+    price = f"(?:{_SIGN}{currency}{gap}|{currency}{gap}[-{_MINUS}]){digits}|{_SIGN}{digits}{gap}{currency}"
+    return f"(?:{_SIGN}(?:{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))|{price})"
 
 
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
@@ -40,7 +44,7 @@ def is_missing(value: str) -> str:
 
 def as_double(value: str, mark: str) -> str:
     thousands = "," if mark == "." else "."
-    plain = f"translate({value}, {literal(_MINUS + mark + thousands + _GAPS)}, '-.')"
+    plain = f"translate({value}, {literal(_MINUS + mark + thousands + _GAPS + _CURRENCIES)}, '-.')"
     spelt = f"CASE WHEN {matches(value, NUMBER[mark])} THEN try_cast({plain} AS double) END"
     # Spark's own cast is quick, but would take 1d and 2f for numbers.
     suffixed = " OR ".join(f"endswith({value}, '{letter}')" for letter in "dDfF")

@@ -4,6 +4,8 @@ import bz2
 import codecs
 import gzip
 import io
+import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +20,9 @@ from intertx_spark.files import Location
 
 REPLACEMENT = "\ufffd"  # what Spark puts in place of bytes that it cannot decode
 CHUNK = 2**20
+_FILES_SEARCHED = 8
+_ESCAPED = re.compile(r"\\u([0-9a-fA-F]{4})")
+_SPARK_UNPACKS = (".zst", ".zstd", ".snappy", ".lz4", ".deflate")
 _PACKED = {b"\x1f\x8b": ".gz", b"BZh91AY": ".bz2"}
 _UNREADABLE = {
     b"PK\x03\x04": "a ZIP archive or a workbook",
@@ -116,6 +121,19 @@ def decoded(value: Column, encoding: str) -> Column:
     return _on_batches(decode, value)
 
 
+def starts_decomposed(files: list[Location], encoding: str) -> bool:
+    """Whether the start of the first files has accents apart from their letters, also as JSON escapes them."""
+    for file in files[:_FILES_SEARCHED]:
+        if file.name.endswith(_SPARK_UNPACKS):
+            continue
+        with open_bytes(file) as content:
+            start = content.read(CHUNK)
+        text = start.decode(encoding_of(file, encoding), "replace")
+        if not unicodedata.is_normalized("NFC", _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), text)):
+            return True
+    return False
+
+
 def composed(value: Column) -> Column:
     """Accents joined to their letters, which macOS stores apart. Spark SQL has no function for it."""
 
@@ -123,6 +141,12 @@ def composed(value: Column) -> Column:
         return values.str.normalize("NFC")
 
     return _on_batches(compose, value)
+
+
+def composed_each(values: Column) -> Column:
+    """`composed` for an array of text. It drops nulls, which are no items."""
+    joined = F.array_join(values, "\x1f")
+    return F.when(joined == "", F.array_compact(values)).otherwise(F.split(composed(joined), "\x1f"))
 
 
 def _on_batches(function: Callable[[pd.Series], pd.Series], value: Column) -> Column:
