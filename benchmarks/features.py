@@ -1,4 +1,4 @@
-"""Inputs and contenders for the rows on weights, space, ranges and applying a model."""
+"""Inputs and contenders for the rows on weights, space, ranges, measurements and applying a model."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import csv
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 import intertx_spark as itx
 from benchmarks import digest
-from benchmarks.contenders import Intertx, Options
+from benchmarks.contenders import Contender, Intertx, Options
 from benchmarks.digest import Digest
 from benchmarks.inputs import Input, Public, Sources
 from benchmarks.mllib import MLlib
@@ -21,6 +23,15 @@ from benchmarks.spark import session
 
 MONTHLY_WEIGHTS = [1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4]
 GRID, GRID_WINDOW = (1000, 100, 100), (3, 3, 3)
+READINGS: Options = {
+    "series": "site",
+    "time": "at",
+    "step": "1h",
+    "bins": {sensor: {"edges": [35, 65]} for sensor in ("heat", "flow", "load", "noise")},
+    "maxspan": 2,
+    "max_length": 3,
+    "min_support": 0.02,
+}
 
 
 class OnlineRetail(Public):
@@ -120,3 +131,43 @@ class Applying(Intertx):
     def run(self, setting: None) -> None:
         getattr(self.model, self.method)(session().read.parquet(str(self.path)), **self.arguments).count()
         self.model.unpersist()
+
+
+class Readings(Input):
+    """Four sensors' readings every five minutes, at 100 sites: 20 million rows, in four files."""
+
+    def __init__(self, suffix: str) -> None:
+        self.suffix = suffix
+
+    def name(self, sources: Sources) -> str:
+        return f"readings-{sources.seed}-{sources.scale}.{self.suffix}"
+
+    def write(self, sources: Sources, target: Path) -> None:
+        random, steps = np.random.default_rng(sources.seed), int(200_000 * sources.scale)
+        target.mkdir()
+        for part in range(4):
+            at = np.datetime64("2022-01-01", "s") + 300 * np.tile(np.arange(steps), 25)
+            columns = {"site": np.repeat(np.arange(25) + 25 * part, steps), "at": at}
+            for sensor in READINGS["bins"]:
+                drift = np.sin(np.cumsum(random.normal(0, 0.1, len(at))))
+                columns[sensor] = np.round(50 + 30 * drift + random.normal(0, 2, len(at)), 1)
+            write = pq.write_table if self.suffix == "parquet" else csv.write_csv
+            write(pa.table(columns), target / f"part-{part}.{self.suffix}")
+
+
+class FromFiles(Intertx):
+    def _mine(self) -> "itx.Model":
+        return itx.mine(self.path, spark=session(), **self.options)
+
+
+class ReadAndAggregate(Contender):
+    """What Spark alone needs to read the readings, with their schema given, and aggregate them by step."""
+
+    name = "aggregate"
+
+    def run(self, setting: None) -> None:
+        schema = ", ".join(["site long", "at timestamp_ntz", *(f"{sensor} double" for sensor in READINGS["bins"])])
+        reader = session().read.schema(schema).options(header=True, timestampNTZFormat="yyyy-MM-dd HH:mm:ss")
+        rows = reader.load(str(self.path), format=self.path.suffix[1:])
+        steps = rows.groupBy("site", F.date_trunc("hour", "at")).agg(dict.fromkeys(READINGS["bins"], "mean"))
+        steps.write.format("noop").mode("overwrite").save()

@@ -1,4 +1,4 @@
-"""A look at loaded rows that cannot fail for too low a threshold: what they hold, and what each threshold would give."""
+"""A look at loaded rows that cannot fail for too low a threshold: what they hold, and what thresholds would give."""
 
 from dataclasses import replace
 from typing import Any

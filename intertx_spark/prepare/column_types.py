@@ -13,7 +13,7 @@ from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
 from intertx_spark.prepare import dates, numerals
 from intertx_spark.prepare.patterns import fits, matches
-from intertx_spark.prepare.raw import Flaw, Raw
+from intertx_spark.prepare.raw import Raw
 from intertx_spark.prepare.roles import Role
 from intertx_spark.prepare.sql import literal, quoted
 
@@ -34,18 +34,8 @@ class Conversion:
     mark: str | None = None
 
 
-def _text(name: str) -> str:
+def as_text(name: str) -> str:
     return f"trim(CAST({quoted(name)} AS string))"
-
-
-def flaw(name: str, conversion: Conversion, parsed: str | None = None) -> Flaw:
-    """`parsed` names a column that holds the conversion's result already."""
-    condition = f"({parsed or conversion.sql}) IS NULL AND NOT {numerals.is_missing(_text(name))}"
-    return Flaw(
-        condition,
-        _text(name),
-        lambda value, place: f"Column {name!r} has {value!r} {place}, which is not {conversion.expected}",
-    )
 
 
 def _representatives(values: Collection[str]) -> list[str]:
@@ -78,7 +68,7 @@ class Typist:
         kind = self.types[name]
         if Role.TIME in role and self.pattern and isinstance(kind, StringType | NumericType):
             expected = f"a time in the time_format {self.pattern!r}. Correct the value or the pattern."
-            return Conversion(dates.pattern_type(self.pattern), dates.by_pattern(_text(name), self.pattern), expected)
+            return Conversion(dates.pattern_type(self.pattern), dates.by_pattern(as_text(name), self.pattern), expected)
         if name not in self._open:
             self._check_type(name, role)
             return None
@@ -114,7 +104,7 @@ class Typist:
     def _values(self) -> dict[str, list[str]]:
         sample, complete = self.raw.sample, self.raw.complete
         if not sample.keys() >= set(self._open):
-            rows = self.raw.frame.selectExpr(*map(_text, self._open)).take(_SAMPLE_ROWS)
+            rows = self.raw.frame.selectExpr(*map(as_text, self._open)).take(_SAMPLE_ROWS)
             sample = {name: {row[at] or "" for row in rows} for at, name in enumerate(self._open)}
             complete = set(self._open if len(rows) < _SAMPLE_ROWS else [])
         values = {name: _representatives(sample[name]) for name in self._open}
@@ -138,7 +128,7 @@ class Typist:
 
     def _survey(self, names: list[str]) -> list[tuple[str, str]]:
         """A stand-in for each kind of value in these columns, from one pass over all rows."""
-        cells = ", ".join(f"{at}, {_text(name)}" for at, name in enumerate(names))
+        cells = ", ".join(f"{at}, {as_text(name)}" for at, name in enumerate(names))
         shape = f"concat(left(value, {_KEPT}), translate(substr(value, {_KEPT + 1}), '{_DIGITS}', '{_BLURRED}'))"
         traits = [matches("value", trait) for trait in [*numerals.TRAITS, _BOOLEAN]]
         traits += [matches("upper(value)", trait) for trait in dates.TRAITS]
@@ -160,7 +150,7 @@ class Typist:
         if identifies:
             return None
         if values and all(fits(_BOOLEAN, value) for value in values):
-            return Conversion("boolean", f"try_cast({_text(name)} AS boolean)")
+            return Conversion("boolean", f"try_cast({as_text(name)} AS boolean)")
         numeric = all(numerals.marks(value) and not fits(numerals.CODE, value) for value in values)
         return self._number(name, values) if Role.ARITHMETIC in role or (values and numeric) else None
 
@@ -185,9 +175,9 @@ class Typist:
         integers = all(fits("-?[0-9]{1,19}" if whole_steps else numerals.INTEGER, value) for value in numbers)
         if integers and (name in self._seen_whole or whole_steps):
             return self._plainly(name, "bigint", numerals.INTEGER) or Conversion(
-                "bigint", numerals.as_integer(_text(name), mark), expected
+                "bigint", numerals.as_integer(as_text(name), mark), expected
             )
-        return Conversion("double", numerals.as_double(_text(name), mark), expected, mark=mark)
+        return Conversion("double", numerals.as_double(as_text(name), mark), expected, mark=mark)
 
     def _plainly(self, name: str, kind: str, pattern: str) -> Conversion | None:
         """A bare cast, where that is known to do. Spark moves no filter past a regular expression to the scan."""
@@ -196,7 +186,7 @@ class Typist:
         values = [value for value in self.raw.sample[name] if value]
         if not all(fits(pattern, value) for value in values) or (kind == "date" and not all(map(dates.exists, values))):
             return None
-        return Conversion(kind, f"try_cast({_text(name)} AS {kind})")
+        return Conversion(kind, f"try_cast({as_text(name)} AS {kind})")
 
     def _mark(self, values: list[str]) -> str | None:
         given = self.options.reader_options.get("decimal")
@@ -226,7 +216,7 @@ class Typist:
             f"a {f'{order} date' if order else 'date'} or time that can be read. "
             "Correct the value, or give time_format: day-first, month-first or a pattern such as 'dd/MM/yyyy HH:mm'."
         )
-        return Conversion(spelling.type, spelling.parsed(_text(name), self.options.timezone), expected, order)
+        return Conversion(spelling.type, spelling.parsed(as_text(name), self.options.timezone), expected, order)
 
     def _order(self, values: list[str]) -> str | None:
         if self.pattern:

@@ -89,7 +89,9 @@ def clock_for(frame: DataFrame, column: str, options: Options) -> Clock:
     for name in ("step", "period"):
         value = getattr(options, name)
         if value is not None and (Span.parse(value).unit != "number") != isinstance(kind, CALENDAR):
-            way_out = "a length of time, such as 6h or 1d" if isinstance(kind, CALENDAR) else "a number"
+            way_out = (
+                "a length of time, such as 6h or 1d" if isinstance(kind, CALENDAR) else "a number; 1 counts serial days"
+            )
             raise IntertxError(
                 f"{name} is {value}, but time column {column!r} is of type {kind.simpleString()}. Give {way_out}."
             )

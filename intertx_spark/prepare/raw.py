@@ -11,6 +11,7 @@ from intertx_spark.errors import IntertxError, counted
 from intertx_spark.files import redact
 
 HIDDEN = "__intertx_"  # starts the names of the readers' own columns
+FAULTY = f"{HIDDEN}faulty"  # an optional column, never null: the row is malformed, or holds a value that does not parse
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,10 @@ from intertx_spark.options import Options
 from intertx_spark.prepare.bins import binned, learn_bins
 from intertx_spark.prepare.changes import moves
 from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, numeric_position, time_position
-from intertx_spark.prepare.raw import HIDDEN
+from intertx_spark.prepare.raw import FAULTY, HIDDEN
 from intertx_spark.prepare.readings import Readings, measures_of
 from intertx_spark.prepare.row_items import RowItems
-from intertx_spark.prepare.sources import FAULTY, Table, read
+from intertx_spark.prepare.sources import Table, read
 from intertx_spark.prepare.sql import any_of, in_zone, is_value, quoted, reading_rows, users_sql
 from intertx_spark.prepare.time_range import between, period_filters
 

@@ -16,17 +16,16 @@ from intertx_spark.errors import IntertxError, listing
 from intertx_spark.files import redact
 from intertx_spark.options import Options
 from intertx_spark.prepare import fimi, formats
-from intertx_spark.prepare.column_types import Conversion, Typist, flaw
+from intertx_spark.prepare.column_types import Typist
+from intertx_spark.prepare.converting import converted
 from intertx_spark.prepare.csv_files import csv_columns, read_csv
 from intertx_spark.prepare.inputs import Inputs, format_named
 from intertx_spark.prepare.pandas_frames import columns_of, from_pandas
-from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
+from intertx_spark.prepare.raw import Raw
 from intertx_spark.prepare.roles import column_roles, folded, named_columns, with_real_names
-from intertx_spark.prepare.sql import any_of, quoted
+from intertx_spark.prepare.sql import quoted
 from intertx_spark.prepare.wildcards import has_wildcards, without_wildcards
 from intertx_spark.values import several
-
-FAULTY = f"{HIDDEN}faulty"  # an optional column, never null: the row is malformed, or holds a value that does not parse
 
 _FILES_SHOWN = 20
 _READERS: dict[str, Callable[[SparkSession, Inputs, Options], Raw | None]] = {
@@ -54,8 +53,7 @@ def read(spark: SparkSession, source: Any, options: Options, known: dict[str, An
     roles = column_roles(options)
     used = {name: roles[folded(name)] for name in raw.columns if folded(name) in roles}
     conversions = Typist(raw, options, used, known or {}).conversions()
-    flaws = raw.flaws + [flaw(name, conversion) for name, conversion in conversions.items() if conversion.expected]
-    frame = _converted(raw, conversions)
+    frame, flaws = converted(raw, conversions)
 
     facts = {**raw.facts, "types": {name: kind for name, kind in frame.dtypes if name in used}}
     for conversion in conversions.values():
@@ -72,20 +70,6 @@ def read_text_table(spark: SparkSession, source: Any) -> DataFrame:
     if fault := raw.explain(raw.flaws):
         raise fault
     return raw.frame.select(*map(quoted, raw.columns))
-
-
-def _converted(raw: Raw, conversions: dict[str, Conversion]) -> DataFrame:
-    if not conversions and not raw.flaws and raw.columns == raw.frame.columns:
-        return raw.frame
-    # Two steps, so that a value is parsed once for both the column and the mark.
-    parsed = {name: f"{HIDDEN}parsed_{at}" for at, name in enumerate(conversions)}
-    frame = raw.frame.selectExpr("*", *(f"{conversions[name].sql} AS {alias}" for name, alias in parsed.items()))
-    flaws: list[Flaw] = raw.flaws + [
-        flaw(name, conversion, parsed[name]) for name, conversion in conversions.items() if conversion.expected
-    ]
-    columns = [f"{parsed.get(name, quoted(name))} AS {quoted(name)}" for name in raw.columns]
-    marks = [f"{any_of([each.condition for each in flaws])} AS {FAULTY}"] if flaws else []
-    return frame.selectExpr(*columns, *marks)
 
 
 def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -> tuple[Raw, Options]:

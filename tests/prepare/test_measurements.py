@@ -101,3 +101,12 @@ def test_a_move_of_exactly_the_threshold_is_no_item(spark):
 def test_bad_measurements_get_one_message(spark, options, message):
     with pytest.raises(itx.IntertxError, match=message):
         counts(pd.DataFrame({"n": [0, 1, 2], "name": ["a", "b", None]}), **options)
+
+
+def test_a_wide_file_is_read_in_a_loop_that_still_names_a_bad_value(spark, readings, tmp_path):
+    readings.to_csv(tmp_path / "wide.csv", na_rep="NA")
+    options = {"series": "site", "time": "t", "bins": {"*": [1]}}
+    assert counts(tmp_path / "wide.csv", **options)[0] == counts(readings, **options)[0]
+    readings.assign(**{"v.21": ["oops", *readings["v.21"][1:]]}).to_csv(tmp_path / "wide.csv")
+    with pytest.raises(itx.IntertxError, match=r"'v.21' has 'oops' in a row of .*wide.csv \(1 such row"):
+        counts(tmp_path / "wide.csv", **options)

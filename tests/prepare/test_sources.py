@@ -9,7 +9,8 @@ import pytest
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
 from intertx_spark.prepare import csv_scan, text_files
-from intertx_spark.prepare.sources import FAULTY, read, read_text_table
+from intertx_spark.prepare.raw import FAULTY
+from intertx_spark.prepare.sources import read, read_text_table
 
 
 def saved(folder, files):
