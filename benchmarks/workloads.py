@@ -125,6 +125,17 @@ WORKLOADS = [
         target=5,
         ours=Intertx(compare=False, consequent="0"),
     ),
+    *(
+        Workload(
+            f"readings-{suffix}",
+            features.Readings(suffix),
+            features.READINGS,
+            features.ReadAndAggregate(),
+            target=0.5,
+            ours=features.FromFiles(compare=False),
+        )
+        for suffix in ("parquet", "csv")
+    ),
     Workload(
         "evaluate",
         t5(1_000_000),
