@@ -14,6 +14,8 @@ from intertx_spark.results import storage
 from intertx_spark.results.applying import Applier
 from intertx_spark.results.holders import InSheets, OnDisk
 from intertx_spark.results.ranking import best_rules
+from intertx_spark.results.report import REPORT, notebook_summary, render
+from intertx_spark.results.saved import Saved
 
 
 class Model:
@@ -86,12 +88,12 @@ class Model:
             return self._applier().predict(source, options, every_step, self._holdings)
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write the tables and the summary to a folder. With `overwrite`, an earlier result there is replaced."""
+        """Write the tables, the summary and the report to a folder. `overwrite` replaces an earlier result there."""
         with named_jobs(self._spark.sparkContext) as announce:
             announce("Saving the result")
             small = {name: table.if_small() for name, table in self._tables.items()}
             tables = {name: self._frame(name) if table is None else table for name, table in small.items()}
-            saved = storage.save(str(path), self._spark, tables | self._learned, self.summary, overwrite)
+            saved = storage.save(str(path), self._spark, tables | self._learned, self.summary, overwrite, self._report)
         self.summary = saved.summary
         for name, table in self._tables.items():
             if isinstance(table, OnDisk):
@@ -99,10 +101,16 @@ class Model:
                 self._tables[name] = OnDisk(name, saved)
                 self._frames.pop(name, None)
 
+    def _report(self, staged: Saved) -> dict[str, bytes]:
+        return {REPORT: render(staged.summary, self._tables["rules"].pages)}
+
     def unpersist(self) -> None:
         """Free what the model holds on the cluster. Ask the model again for DataFrames that were taken before."""
         self._holdings.close()
         self._frames = {}
+
+    def _repr_html_(self) -> str:
+        return notebook_summary(self.summary, self.best_rules(8))
 
     def __repr__(self) -> str:
         counts = (f"{self.summary[name]:,} {name}" for name in ("rules", "itemsets", "transactions"))

@@ -1,0 +1,64 @@
+"""The rules between two single items, reduced to the strongest pairs and their lift at each lag."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from intertx_spark.options import Options
+from intertx_spark.results.ranking import SCORE_COLUMNS, scores
+from intertx_spark.results.report.rows import Row, rule_rows
+from intertx_spark.results.saved import Page
+from intertx_spark.results.tables import SheetPage
+
+MOST_PAIRS = 24
+MOST_HELD = 50_000  # rules kept while the pages go by
+MOST_DRAWN = 2000
+_BATCH_ROWS = 1 << 17
+
+
+@dataclass
+class Pairs:
+    rules: list[Row] = field(default_factory=list)  # best first; one for each pair and lag
+    total: int = 0  # of two-item rules in the result
+
+
+def strongest_pairs(pages: Iterable[Page], options: Options) -> Pairs:
+    held, total = None, 0
+    for batch in _pair_rules(pages):
+        total += len(batch)
+        pool = batch if held is None else pa.concat_tables([held, batch], promote_options="permissive")
+        held = pool.take(pc.sort_indices(pool, [("score", "descending"), ("rule", "ascending")])[:MOST_HELD])
+    if held is None:
+        return Pairs()
+    first, second = (pc.list_flatten(held[side]).combine_chunks() for side in ("antecedent", "consequent"))
+    pair = _codes(first.field("item")).astype(np.int64) * len(held) + _codes(second.field("item"))
+    rows = np.flatnonzero(np.isin(pair, pair[_first_places(pair)[:MOST_PAIRS]]))
+    # With space, a pair has several rules at one lag, and the best stands for them.
+    ends = [name for name in ("lag", "lag_end") if first.type.get_field_index(name) >= 0]
+    cells = np.column_stack([pair, *(side.field(end).to_numpy() for side in (first, second) for end in ends)])
+    return Pairs(rule_rows(held.take(rows[_first_places(cells[rows])[:MOST_DRAWN]]), options), total)
+
+
+def _pair_rules(pages: Iterable[Page]) -> Iterator[pa.Table]:
+    for page in pages:
+        rows = np.arange(len(page))
+        if isinstance(page, SheetPage):
+            # Spelling rules out is the slow part, and a sheet tells their sizes without it.
+            rows = np.flatnonzero(np.count_nonzero(page.sheet.entries < len(page.form.legend.item), axis=1) == 2)
+        for start in range(0, len(rows), _BATCH_ROWS):
+            rules = page.take(rows[start : start + _BATCH_ROWS])
+            size = pc.add(pc.list_value_length(rules["antecedent"]), pc.list_value_length(rules["consequent"]))
+            if len(rules := rules.filter(pc.equal(size, 2))):
+                score = scores(*(rules[name].to_numpy() for name in SCORE_COLUMNS))
+                yield rules.append_column("score", pa.array(score))
+
+
+def _codes(items: pa.Array) -> np.ndarray:
+    return items.dictionary_encode().indices.to_numpy()
+
+
+def _first_places(keys: np.ndarray) -> np.ndarray:
+    return np.sort(np.unique(keys, axis=0, return_index=True)[1])
