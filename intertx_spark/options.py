@@ -181,3 +181,9 @@ class Options:
     @property
     def has_templates(self) -> bool:
         return bool(self.antecedent or self.consequent or self.require)
+
+
+GROUP_OF = {declared.name: declared.metadata["group"] for declared in fields(Options)}
+# What may differ between the training data and the data that its rules are applied to.
+CHANGEABLE = [name for name, group in GROUP_OF.items() if group in (READING, HELD_OUT) and name != "holdout_from"]
+CHANGEABLE.append("where")

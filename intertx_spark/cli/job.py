@@ -56,6 +56,13 @@ def _conflict(options: Options) -> str | None:
     return None
 
 
+def check_source(inputs: list[str], options: Options) -> None:
+    if inputs and options.table:
+        raise IntertxError(f"table is {options.table!r}, but input files are given too. Give one of the two.")
+    if not (inputs or options.table or options.format):
+        raise IntertxError("There is nothing to read. Name the input files, or give --table.")
+
+
 def make_job(settings: dict[str, Any]) -> Job:
     """Refuses what can be refused without Spark."""
     given = {name: value for name, value in settings.items() if name not in JOB_KEYS}
@@ -64,10 +71,7 @@ def make_job(settings: dict[str, Any]) -> Job:
     inputs = list(source) if isinstance(source, list | tuple) else [source]
     if not all(isinstance(path, str) and path for path in inputs):
         raise IntertxError("input must be a path or a list of paths, as text that is not empty.")
-    if inputs and options.table:
-        raise IntertxError(f"table is {options.table!r}, but input files are given too. Give one of the two.")
-    if not (inputs or options.table or options.format):
-        raise IntertxError("There is nothing to read. Name the input files, or give --table.")
+    check_source(inputs, options)
     # A FIMI file brings a time column of its own, so a conflict that depends on one must wait for the reader.
     if (conflict := _conflict(options)) and conflict == _conflict(replace(options, time=options.time or "line")):
         raise IntertxError(conflict)

@@ -6,10 +6,14 @@ import click
 
 from intertx_spark import __version__
 from intertx_spark.cli.demo import demo
+from intertx_spark.cli.evaluate import evaluate
 from intertx_spark.cli.generate import generate
 from intertx_spark.cli.inspect import inspect
 from intertx_spark.cli.mine import mine
+from intertx_spark.cli.predict import predict
+from intertx_spark.cli.report import report
 from intertx_spark.cli.session import SparkFailure
+from intertx_spark.cli.show import show
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import IntertxError
 from intertx_spark.files import redact
@@ -18,7 +22,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 @click.group(
-    commands=[mine, inspect, demo, generate],
+    commands=[mine, inspect, evaluate, predict, show, report, demo, generate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="intertx")

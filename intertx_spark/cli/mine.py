@@ -2,8 +2,9 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,19 +15,27 @@ from intertx_spark.cli.session import spark_session
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.files import redact
 
+if TYPE_CHECKING:
+    from intertx_spark.results.model import Model
+
 BEST_RULES = 10
 SMALL_INPUT_BYTES = 16 * 2**20
 
 
-def run_flags() -> list[click.Parameter]:
-    """The flags of every command that mines."""
+def result_flags(printed: str) -> list[click.Parameter]:
     return [
         Flag("--output", "-o", metavar="DIR", help="The folder for the result."),
         Flag("--overwrite/--no-overwrite", help="Replace an earlier intertx result there. Nothing else ever is."),
-        Flag("--show", type=click.IntRange(0), metavar="N", help=f"How many rules to print. Default: {BEST_RULES}."),
+        Flag(
+            "--show", type=click.IntRange(0), metavar="N", help=f"How many {printed} to print. Default: {BEST_RULES}."
+        ),
         Flag("--json", "as_json", is_flag=True, help="Print the summary as JSON, and all else on standard error."),
-        *option_flags(),
     ]
+
+
+def run_flags() -> list[click.Parameter]:
+    """The flags of every command that mines."""
+    return [*result_flags("rules"), *option_flags()]
 
 
 def is_small(inputs: list[str]) -> bool:
@@ -41,6 +50,28 @@ def is_small(inputs: list[str]) -> bool:
     return bool(inputs)
 
 
+def finish(
+    model: "Model", output: str | None, overwrite: bool, show: int | None, progress: Callable[[str], None]
+) -> Callable[[bool], None]:
+    """Saves and frees the model. What it returns prints the result, with JSON or without, once Spark has stopped."""
+    try:
+        if output is not None:
+            progress("Saving the result")
+            model.save(output, overwrite=overwrite)
+        best = model.best_rules(BEST_RULES if show is None else show).to_pylist()
+    finally:
+        model.unpersist()
+
+    def tell(as_json: bool) -> None:
+        show_result(
+            Terminal(stderr=as_json), model.summary, best, output and redact(output), model._learned.get("labels")
+        )
+        if as_json:
+            click.echo(json.dumps(model.summary, indent=2))
+
+    return tell
+
+
 def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
     with Terminal(stderr=True).progress() as progress:
         progress("Starting Spark")
@@ -50,15 +81,8 @@ def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
 
             check_output(job.output, spark, job.overwrite)
             model = api.mine(job.inputs or None, spark=spark, progress=progress, **job.options)
-            try:
-                progress("Saving the result")
-                model.save(job.output, overwrite=job.overwrite)
-                summary, best = model.summary, model.best_rules(BEST_RULES if show is None else show).to_pylist()
-            finally:
-                model.unpersist()
-    show_result(Terminal(stderr=bool(as_json)), summary, best, redact(job.output))
-    if as_json:
-        click.echo(json.dumps(summary, indent=2))
+            tell = finish(model, job.output, job.overwrite, show, progress)
+    tell(bool(as_json))
 
 
 @click.command(

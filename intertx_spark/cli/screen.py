@@ -1,12 +1,15 @@
 """What the user sees after a run: what was read, what was found, and the best rules."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import Row, meaning
-from intertx_spark.errors import counted
+from intertx_spark.errors import counted, listing
 from intertx_spark.options import Options
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MOST_PERIODS = 40
 
@@ -42,16 +45,62 @@ def _figures(rule: Row, weighted: bool) -> str:
     return f"{held}: {confidence}, base rate {percent(rule['consequent_support'])}, lift {lift}"
 
 
-def show_rules(terminal: Terminal, rules: list[Row], options: Options) -> None:
+def _weighted_support(rule: Row) -> str:
+    return f"weighted support {percent(rule['support'])}, unweighted {percent(rule['unweighted_support'])}"
+
+
+def _held_out(rule: Row) -> list[str]:
+    if rule["prediction_rate"] is None:
+        return ["held out: its conditions never arose"]
+    right = f"right {rule['test_freq']:,} of {counted(rule['test_antecedent_freq'], 'time')}"
+    baselines = {"base rate": rule["test_base_rate"], "persistence": rule["persistence_rate"]}
+    against = [f"{name} {percent(share)}" for name, share in baselines.items() if share is not None]
+    q = rule["q_value"]
+    luck = "not tested for luck" if q is None else f"{'unlikely to' if q <= 0.05 else 'could'} be luck (q {q:.2g})"
+    return [
+        f"held out: {right}, prediction rate {percent(rule['prediction_rate'])}",
+        "; ".join(filter(None, [", ".join(against), luck])),
+    ]
+
+
+def _with_display_names(rules: list[Row], labels: "pa.Table | None") -> list[Row]:
+    if labels is None:
+        return rules
+    import pyarrow as pa
+
+    from intertx_spark.results.query import display_names
+
+    sides = ("antecedent", "consequent")
+    items = list({str(each["item"]) for rule in rules for side in sides for each in rule[side]})
+    names = dict(zip(items, display_names(pa.array(items, pa.string()), labels).to_pylist(), strict=True))
+    return [
+        rule | {side: [each | {"item": names[str(each["item"])]} for each in rule[side]] for side in sides}
+        for rule in rules
+    ]
+
+
+def show_rules(
+    terminal: Terminal, rules: list[Row], options: Options, labels: "pa.Table | None" = None, column: str | None = None
+) -> None:
+    """`column` names one more figure to give."""
     # With holes skipped, steps are not evenly spaced in time.
     step = options.step if isinstance(options.step, str) and options.holes == "empty" else None
     digits = max(len(str(len(rules))), 2)
     indent = " " * (digits + 2)
-    for rank, rule in enumerate(rules, start=1):
+    for rank, rule in enumerate(_with_display_names(rules, labels), start=1):
         terminal.line(rule["rule"], "bold cyan", label=f"{rank:>{digits}}  ", label_style="dim")
         if options.lagged and options.time:
             terminal.line(meaning(rule, step), label=indent)
         terminal.line(_figures(rule, options.weighted), "dim", label=indent)
+        if "unweighted_support" in rule:
+            terminal.line(_weighted_support(rule), "dim", label=indent)
+        if "prediction_rate" in rule:
+            outcome, *comparison = _held_out(rule)
+            terminal.line(outcome, label=indent)
+            for line in comparison:
+                terminal.line(line, "dim", label=indent + " " * len("held out: "))
+        if column:
+            terminal.line(f"{column} {'null' if rule[column] is None else format(rule[column], ',.7g')}", label=indent)
 
 
 def show_notes(terminal: Terminal, notes: list[str]) -> None:
@@ -77,18 +126,50 @@ def show_periods(terminal: Terminal, periods: list[Row]) -> None:
         terminal.line(f"All {len(periods):,} periods are in summary.json.", "dim")
 
 
-def show_result(terminal: Terminal, summary: dict[str, Any], best: list[Row], output: str) -> None:
+def show_evaluation(terminal: Terminal, facts: dict[str, Any]) -> None:
+    source = facts["input"].get("files") or []
+    held_out = f"{counted(facts['rows'], 'row')}, {counted(facts['transactions'], 'transaction')}"
+    if facts.get("holdout_from"):
+        held_out += f" from {facts['holdout_from']} on"
+    elif source:
+        held_out += f" of {listing(source, 3)}"
+    terminal.line(f"on {held_out}", label="Tested ")
+    if facts["tested"]:
+        passed = f"{facts['significant']:,} of {counted(facts['tested'], 'tested rule')}"
+        terminal.line(f"{passed} did better there than luck would (q <= 0.05)", label=" " * 7)
+    show_notes(terminal, facts["notes"])
+
+
+def options_of(summary: dict[str, Any]) -> Options:
+    """The run's options, with the step that dates imply."""
     options = Options.parse(summary["options"], check=False)
     if options.step is None and summary["clock"] and summary["clock"]["unit"] == "day":
-        options = replace(options, step="1d")
+        return replace(options, step="1d")
+    return options
+
+
+def show_result(
+    terminal: Terminal, summary: dict[str, Any], best: list[Row], output: str | None, labels: "pa.Table | None" = None
+) -> None:
+    options = options_of(summary)
     terminal.line()
     terminal.line(what_was_read(summary), label="Read   ")
     terminal.line(_found(summary, options), label="Found  ")
     show_notes(terminal, summary["notes"])
+    if "evaluation" in summary:
+        show_evaluation(terminal, summary["evaluation"])
     if "periods" in summary:
         show_periods(terminal, summary["periods"])
     if best:
         terminal.heading("Best rules, by how surely they beat their base rate")
-        show_rules(terminal, best, options)
+        show_rules(terminal, best, options, labels)
+    if any(rule.get("persistence_rate") is not None for rule in best):
+        terminal.line()
+        terminal.line("Persistence is how often the expected item follows itself: the naive forecast.", "dim")
+    if output is None:
+        return
     terminal.line()
     terminal.line(f"{output} (rules and itemsets as Parquet, and summary.json)", label="Saved  ")
+    for name in summary["manifest"]["extras"]:
+        if name.endswith(".html"):
+            terminal.line(f"{output.rstrip('/')}/{name}", label="Report ")

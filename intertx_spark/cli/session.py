@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,8 @@ import psutil
 
 from intertx_spark.cli import machine
 from intertx_spark.cli.java import java_home
+from intertx_spark.errors import IntertxError
+from intertx_spark.files import location
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -52,6 +54,16 @@ def spark_session(app_name: str, preload: str | None = None, brief: bool = False
                 yield cleanup.enter_context(_local_session(app_name, preload, brief))
         except (Py4JError, PySparkException) as error:
             raise SparkFailure(explain(str(error))) from error
+
+
+def session_for(app_name: str, *paths: str | None) -> AbstractContextManager["SparkSession | None"]:
+    """A session only if one of the paths cannot be reached without it."""
+    try:
+        for path in filter(None, paths):
+            location(path)
+    except IntertxError:
+        return spark_session(app_name, brief=True)
+    return nullcontext()
 
 
 def explain(trace: str) -> str:

@@ -1,7 +1,7 @@
 """Applying a model's rules to other data: to test them there, or to predict."""
 
 import time
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import PurePath
 from typing import Any
@@ -24,7 +24,7 @@ from intertx_spark.mining.rulebook import Rulebook
 from intertx_spark.mining.staging import in_blocks
 from intertx_spark.mining.vocabulary import Vocabulary
 from intertx_spark.mining.window import Window
-from intertx_spark.options import HELD_OUT, READING, WEIGHTS, Options
+from intertx_spark.options import CHANGEABLE, GROUP_OF, WEIGHTS, Options
 from intertx_spark.prepare.forecast_columns import in_users_terms, named_rows
 from intertx_spark.prepare.rows import Prepared, prepare
 from intertx_spark.results.holders import InSheets, OnDisk
@@ -32,11 +32,6 @@ from intertx_spark.results.ranking import scores
 from intertx_spark.results.reloading import rulebook_of
 from intertx_spark.results.tables import Form, labelled
 from intertx_spark.values import several
-
-_GROUP_OF = {declared.name: declared.metadata["group"] for declared in fields(Options)}
-# What may differ between the training data and the data that its rules are applied to.
-CHANGEABLE = [name for name, group in _GROUP_OF.items() if group in (READING, HELD_OUT) and name != "holdout_from"]
-CHANGEABLE.append("where")
 
 
 def _suffixes(paths: Any) -> set[str]:
@@ -94,7 +89,7 @@ class Applier:
             "reader_options",
             "holdout_from",
             "label",
-            *(n for n, g in _GROUP_OF.items() if g == WEIGHTS),
+            *(n for n, g in GROUP_OF.items() if g == WEIGHTS),
         }
         if _suffixes(source) != _suffixes(self.summary["input"].get("files", [])) or not _suffixes(source):
             dropped |= {"format", "delimiter", "columns"}
@@ -119,6 +114,7 @@ class Applier:
             sheets, facts = evaluate(loaded, book, options, self._hierarchy, merits)
         overlap = _overlap(self.summary, facts["steps"], test.table.facts.get("files")) if check_overlap else None
         facts |= {"input": test.table.facts, "overlap": overlap, "seconds": round(time.perf_counter() - started, 3)}
+        facts["holdout_from"] = None if check_overlap else self.trained.holdout_from
         facts["notes"] = (
             [overlap] if overlap else [] if facts["transactions"] else ["The test data has no transactions."]
         )

@@ -32,19 +32,23 @@ from intertx_spark.results.saved import ResultReplaced, Saved, reading_errors
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-__all__ = ["FORMAT_VERSION", "check_output", "open_result", "save"]
+__all__ = ["FORMAT_VERSION", "PREDICTIONS", "check_output", "open_result", "save"]
 
 PathOrUri = str | os.PathLike[str] | Location
+PREDICTIONS = "predictions"
+_MODEL_TABLES = ("itemsets", "rules")
 # A row group is what the driver holds at once when it reads a table back.
 _ROW_GROUP_ROWS = 1 << 17
 _ROW_GROUP_BYTES = 16 << 20
 
 
-def check_output(path: PathOrUri, spark: "SparkSession | None", overwrite: bool) -> None:
+def check_output(
+    path: PathOrUri, spark: "SparkSession | None", overwrite: bool, tables: Iterable[str] = _MODEL_TABLES
+) -> None:
     """Refuses, before any work is spent, an output that `save` would refuse. It leaves nothing behind."""
     folder = location(path, spark)
     with _writing_errors(folder):
-        _check_replaceable(folder, overwrite)
+        _check_replaceable(folder, overwrite, tables)
         _check_writable(folder)
 
 
@@ -65,7 +69,7 @@ def save(
     manifest = Manifest(uuid.uuid4().hex, {name: {} for name in tables}, [])
     staging = manifest.staging(folder)
     with _writing_errors(folder):
-        _check_replaceable(folder, overwrite)
+        _check_replaceable(folder, overwrite, tables)
         folder.make_dirs()
         with sole_writer(folder) as confirm_lock:
             # Another run may have saved while this one waited.
@@ -75,6 +79,7 @@ def save(
             try:
                 parts = {name: _write_table(table, staging / name) for name, table in tables.items()}
                 manifest = replace(manifest, tables=parts)
+                _check_rows(Saved(folder, stamped(summary, manifest)), tables)
                 files = extras(Saved(folder, stamped(summary, manifest))) if extras else {}
                 manifest = replace(manifest, extras=list(files))
                 _check_replaceable(folder, overwrite, tables, files)
@@ -107,6 +112,11 @@ def _open(folder: Location) -> Saved:
         found = f"holds no {SUMMARY}" if folder.is_dir() else "is a file" if folder.exists() else "does not exist"
         raise IntertxError(f"There is no intertx result at {folder}, which {found}. Give the output folder of a run.")
     saved = Saved(folder, summary)
+    if PREDICTIONS in saved.tables:
+        raise IntertxError(
+            f"{folder} holds predictions, not a model. Read {folder / PREDICTIONS} as Parquet, "
+            "or give the folder of the model that made them."
+        )
     for table in saved.tables:
         saved.files(table)
     return saved
@@ -116,9 +126,7 @@ def _writing_errors(folder: Location) -> AbstractContextManager[None]:
     return explained(f"The output {folder} cannot be written", "Check its permissions and free space, or give another.")
 
 
-def _check_replaceable(
-    folder: Location, overwrite: bool, tables: Iterable[str] = ("itemsets", "rules"), extras: Iterable[str] = ()
-) -> None:
+def _check_replaceable(folder: Location, overwrite: bool, tables: Iterable[str], extras: Iterable[str] = ()) -> None:
     if folder.exists() and not folder.is_dir():
         raise IntertxError(f"The output {folder} is a file. Give a new or empty folder.")
     entries = [entry.name for entry in folder.children() if not (is_staging(entry) or is_lock(entry))]
@@ -129,6 +137,8 @@ def _check_replaceable(
                 f"The output {folder} holds {listing(entries, 6)} and no intertx result, and overwrite replaces "
                 "nothing else. Give a new or empty folder."
             )
+    elif PREDICTIONS in tables and "rules" in Manifest.of(summary).tables:
+        raise IntertxError(f"The output {folder} holds a model, which predictions never replace. Give another folder.")
     elif not overwrite:
         raise IntertxError(
             f"The output {folder} already holds a result. Replace it with overwrite=True (--overwrite), "
@@ -177,6 +187,19 @@ def _check_writable(folder: Location) -> None:
             trial.delete()
         for made in missing:
             made.delete_if_empty()
+
+
+def _check_rows(staged: Saved, tables: Mapping[str, "DataFrame | pa.Table"]) -> None:
+    """Executors that do not share the driver's disk leave their part of a table on their own."""
+    for name, table in tables.items():
+        expected = staged.summary.get(name)
+        if isinstance(table, pa.Table) or not isinstance(expected, int):
+            continue
+        if (found := sum(map(len, staged.pages(name)))) != expected:
+            raise IntertxError(
+                f"The driver sees {found:,} of the {expected:,} {name} that the executors wrote to {staged.location}. "
+                "Give an output on a file system that they all share."
+            )
 
 
 def _write_table(table: "DataFrame | pa.Table", folder: Location) -> dict[str, int]:

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from intertx_spark.cli.demo import WEATHER
+from intertx_spark.errors import IntertxError
+from intertx_spark.results.storage import save
 
 pytestmark = pytest.mark.usefixtures("spark")
 MINE = ["mine", "events.csv", "--output", "out", "--time", "day", "--items", "event", "--maxspan", "1"]
@@ -77,3 +79,31 @@ def test_inspect_tells_what_each_threshold_would_find(intertx, events):
     assert "2024-03-01  [b]ring" in result.err
     assert json.loads(result.out)["thresholds"][0] == {"min_support": 0.2, "min_count": 6, "items": 2, "pairs": 1}
     assert not Path("out").exists()
+
+
+def test_a_saved_model_is_evaluated_reported_and_predicts(intertx, events):
+    intertx(*MINE, "--min-count", "5")
+    tested = intertx("evaluate", "out", "events.csv", "--output", "tested", "--json")
+    assert json.loads(tested.out)["evaluation"]["tested"] == 1
+    assert "overlaps the training data" in tested.err
+    assert "held out: right 10 of 10 times, prediction rate 100%" in tested.err
+    assert "1 of 1 rule matched" in intertx("show", "tested", "--max-q", "1").out
+
+    summary = Path("tested/summary.json").read_bytes()
+    Path("tested/report.html").unlink()
+    assert intertx("report", "tested").status == 0
+    assert b"<html" in Path("tested/report.html").read_bytes()
+    assert intertx("report", "tested", "-o", "tested/summary.json", "--overwrite").status == 2
+    assert Path("tested/summary.json").read_bytes() == summary
+
+    Path("today.csv").write_text("day,event\n2024-04-01,[b]ring")
+    assert "never replace" in intertx("predict", "out", "today.csv", "-o", "out", "--overwrite").err
+    assert "day 2024-04-02: expect open" in intertx("predict", "out", "today.csv", "-o", "next").out
+    assert pd.read_parquet("next/predictions")["item"].tolist() == ["open"]
+    assert "holds predictions, not a model" in intertx("show", "next").err
+
+
+def test_a_table_that_is_short_of_rows_is_not_saved(spark, tmp_path):
+    with pytest.raises(IntertxError, match="sees 2 of the 3 rules"):
+        save(tmp_path, spark, {"rules": spark.range(2)}, {"rules": 3}, False)
+    assert not (tmp_path / "summary.json").exists()

@@ -1,0 +1,41 @@
+"""What `intertx evaluate` and `intertx predict` share: their flags, and a saved model opened on Spark."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from intertx_spark.cli.flags import Flag, option_flags, typed
+from intertx_spark.cli.job import check_source
+from intertx_spark.cli.mine import is_small, result_flags
+from intertx_spark.cli.session import spark_session
+from intertx_spark.cli.terminal import Terminal
+from intertx_spark.options import Options
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from intertx_spark.results.model import Model
+
+
+def model_flags(options: Collection[str], printed: str, *more: Flag) -> list[click.Parameter]:
+    arguments = [click.Argument(["folder"], metavar="MODEL"), click.Argument(["inputs"], metavar="INPUT...", nargs=-1)]
+    return [*arguments, *more, *result_flags(printed), *(flag for flag in option_flags() if flag.name in options)]
+
+
+@contextmanager
+def opened_model(
+    command: str, folder: str, inputs: list[str], flags: dict[str, Any]
+) -> Iterator[tuple["SparkSession", "Model", Callable[[str], None]]]:
+    check_source(inputs, Options.parse(typed(flags), check=False))
+    with Terminal(stderr=True).progress() as progress:
+        progress("Starting Spark")
+        with spark_session(command, preload="intertx_spark.api", brief=is_small([folder, *inputs])) as spark:
+            from intertx_spark import api
+
+            model = api.load(folder, spark)
+            try:
+                yield spark, model, progress
+            finally:
+                model.unpersist()

@@ -1,0 +1,20 @@
+"""Patterns for extended items, such as rain, wind=*@0 and *@1..3."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+
+def split_pattern(pattern: str, farthest: int) -> tuple[str, int, int]:
+    """The pattern's text, and the first and last lag that it allows."""
+    if lags := re.fullmatch(r"(.*)@(\d+)(?:\.\.(\d+))?", pattern, re.DOTALL):
+        return lags[1], int(lags[2]), int(lags[3] or lags[2])
+    return pattern, 0, farthest
+
+
+def items_like(text: str, names: pa.Array) -> ndarray:
+    """Which names match a text in which only * is special."""
+    like = re.sub(r"([\\%_])", r"\\\1", text).replace("*", "%")
+    return pc.match_like(names, like).to_numpy(zero_copy_only=False)
