@@ -29,7 +29,7 @@ def strength(rules: list[Row], sample: list[Row]) -> Chart | None:
         return None
     marker = {"color": [rule["lift"] for rule in rules], "colorscale": _SHADES, "colorbar": _colorbar()}
     traces = [_points(rules, list(range(len(rules))), "support", "confidence", "listed rules", marker)]
-    caption = "Rules to the right apply more often, and higher ones are right more often. Click one to see it."
+    caption = "Further right is more common, and higher is more reliable. Click a rule to see it."
     if sample:
         x, y = ([point[name] for point in sample] for name in ("support", "confidence"))
         dots = {"color": _GREY, "size": 4, "opacity": 0.5}

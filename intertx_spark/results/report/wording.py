@@ -9,7 +9,11 @@ _MOST_CHARACTERS = 300
 
 
 def percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.0%}" if share >= 0.1 else f"{share * 100:.2g}%"
+    if share is None:
+        return "n/a"
+    if 0.99 < share < 1:
+        return ">99%"  # 100% would say that the rule never failed
+    return f"{share:.0%}" if share >= 0.1 else f"{share * 100:.2g}%"
 
 
 def figure(value: float | None) -> str:
