@@ -26,7 +26,7 @@ def _understood(facts: dict[str, Any]) -> str:
         "date_order": lambda order: f"{order} dates",
         "quoted_line_breaks": lambda _: "line breaks inside quotes",
     }
-    return ", ".join(wording(facts[name]) for name, wording in said.items() if facts.get(name))  # type: ignore[operator]
+    return ", ".join(wording(facts[name]) for name, wording in said.items() if facts.get(name))
 
 
 def show_inspection(terminal: Terminal, facts: dict[str, Any]) -> None:

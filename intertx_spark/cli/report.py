@@ -15,8 +15,9 @@ from intertx_spark.files import location
 @click.option("--overwrite", is_flag=True, help="Replace a file other than the result's own report.")
 def report(folder: str, output: str | None, overwrite: bool) -> None:
     """Write the HTML report of a saved result again."""
-    from intertx_spark.results.report import render
-    from intertx_spark.results.single_files import REPORT, check_file, is_report_of, replace_report, replacing
+    from intertx_spark.results.report import REPORT, render
+    from intertx_spark.results.report_file import is_report_of, replace_report
+    from intertx_spark.results.single_files import check_file, replacing
     from intertx_spark.results.storage import open_result
 
     with session_for("intertx report", folder, output) as spark:

@@ -119,7 +119,8 @@ def test_the_options_page_is_current():
 
 @pytest.mark.parametrize("path", sorted((ROOT / "conf").glob("*.toml")), ids=lambda path: path.name)
 def test_shipped_jobs_are_valid(path):
-    assert Options.parse(make_job({"input": "data.csv"} | read_job_file(path)).options).items
+    options = Options.parse(make_job({"input": "data.csv"} | read_job_file(path)).options)
+    assert options.items or options.makes_items
 
 
 def test_only_local_files_of_a_known_size_are_small(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from intertx_spark.errors import IntertxError
 from intertx_spark.results import query, storage
+from intertx_spark.results.report_file import replace_report
 
 ITEMS = ["a,b", 'say "x"', "two\r\nlines", "=1+1", "+1", "-1", "@a", "\tb", "'c", "007", "NA", "雨;\\", " =2"]
 
@@ -104,3 +107,13 @@ def test_show_uses_display_names_and_imports_neither_spark_nor_numba(rules):
     assert "If Bond, expect y in the same step." in out
     assert "'pyspark'" not in out
     assert "'numba'" not in out
+
+
+def test_a_report_joins_the_manifest_and_spares_a_users_file(rules):
+    saved = storage.open_result("out")
+    Path("out/report.html").write_text("mine")
+    with pytest.raises(IntertxError, match="already exists"):
+        replace_report(saved, b"new", overwrite=False)
+    replace_report(saved, b"new", overwrite=True)
+    assert Path("out/report.html").read_bytes() == b"new"
+    assert storage.open_result("out").manifest == replace(saved.manifest, extras=["report.html"])
