@@ -1,4 +1,4 @@
-"""Patterns for extended items, such as rain, wind=*@0 and *@1..3."""
+"""Items as text: their display names, and patterns such as rain, wind=*@0 and *@1..3."""
 
 import re
 
@@ -18,3 +18,12 @@ def items_like(text: str, names: pa.Array) -> ndarray:
     """Which names match a text in which only * is special."""
     like = re.sub(r"([\\%_])", r"\\\1", text).replace("*", "%")
     return pc.match_like(names, like).to_numpy(zero_copy_only=False)
+
+
+def display_names(items: pa.Array, labels: pa.Table | None) -> pa.Array:
+    """Each item's label, or else its own text."""
+    texts = items.cast(pa.string())
+    if labels is None:
+        return texts
+    places = pc.index_in(texts, value_set=labels["item"].combine_chunks())
+    return pc.coalesce(labels["label"].combine_chunks().take(places), texts)

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from pyspark import RDD, SparkContext
 
 from intertx_spark.cluster.holdings import Holdings, Parcel
-from intertx_spark.mining.bag import Keyed, by_key, merged
+from intertx_spark.mining.bag import Bag, Keyed, by_key, merged
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -38,15 +38,13 @@ class SparkBag(Generic[T]):
     holdings: Holdings
     in_memory: bool = False
 
-    def map(self, function: Callable[[T], U]) -> "SparkBag[U]":
+    def map(self, function: Callable[[T], U]) -> Bag[U]:
         return SparkBag(self.rdd.mapPartitions(partial(_each, self.holdings.send(function))), self.holdings)
 
-    def kept(self) -> "SparkBag[T]":
+    def kept(self) -> Bag[T]:
         return SparkBag(self.holdings.keep(self.rdd), self.holdings)
 
-    def shuffle(
-        self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]
-    ) -> "SparkBag[U]":
+    def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> Bag[U]:
         pieces = self.rdd.mapPartitions(partial(_all_of_each, self.holdings.send(route)))
         arrived = pieces.partitionBy(max(homes) + 1, lambda number: homes[number])
         return SparkBag(arrived.mapPartitions(partial(_built, self.holdings.send(build))), self.holdings)

@@ -9,7 +9,7 @@ from intertx_spark.cluster.bag import Executors, SparkBag
 from intertx_spark.cluster.holdings import Holdings, is_one_machine
 from intertx_spark.cluster.packing import one_census, packed, unpacked
 from intertx_spark.mining.bag import MemoryBag, Threads, Workers
-from intertx_spark.mining.fragments import Census
+from intertx_spark.mining.fragments import Census, Fragment
 from intertx_spark.mining.staging import Loaded
 from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.rows import Prepared
@@ -48,4 +48,6 @@ def _load(rows: DataFrame, clock: Clock | None, slots: int, holdings: Holdings) 
         census = Census.merge([pickle.loads(row[0]) for row in censuses.collect()])
     else:
         census = censuses.rdd.map(unpacked).treeReduce(one_census, depth=3)
-    return Loaded(SparkBag(stored.select("fragment").rdd.map(unpacked), holdings), len(sizes), census, workers, clock)
+    return Loaded(
+        SparkBag[Fragment](stored.select("fragment").rdd.map(unpacked), holdings), len(sizes), census, workers, clock
+    )

@@ -89,18 +89,16 @@ class MemoryBag(Generic[T]):
     def collect(self, function: Callable[[T], U]) -> list[U]:
         return self.threads.spread(function, self.things)
 
-    def map(self, function: Callable[[T], U]) -> "MemoryBag[U]":
+    def map(self, function: Callable[[T], U]) -> Bag[U]:
         return MemoryBag(self.collect(function), self.threads)
 
-    def kept(self) -> "MemoryBag[T]":
+    def kept(self) -> Bag[T]:
         return self
 
     def _grouped(self, task: Callable[[T], Keyed]) -> list[tuple[Any, list]]:
         return list(by_key(pair for pairs in self.collect(lambda thing: list(task(thing))) for pair in pairs).items())
 
-    def shuffle(
-        self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]
-    ) -> "MemoryBag[U]":
+    def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> Bag[U]:
         return MemoryBag(self._grouped(route), self.threads).map(lambda group: build(*group))
 
     def reduce(

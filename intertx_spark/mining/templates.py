@@ -1,14 +1,13 @@
 """Templates: which extended items may stand on each side of a rule, and what that spares the search."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy import ndarray
 
 from intertx_spark.errors import IntertxError, listing, suggestion
+from intertx_spark.item_patterns import items_like, split_pattern
 from intertx_spark.kernels.sides import FAR, Form
 from intertx_spark.kernels.tree import CONSEQUENT_ONLY, KEY
 from intertx_spark.mining.window import Window
@@ -17,17 +16,10 @@ from intertx_spark.options import Options
 _ITEMS_TO_SUGGEST_FROM = 20_000
 
 
-def _items_like(text: str, names: pa.Array) -> ndarray:
-    like = re.sub(r"([\\%_])", r"\\\1", text).replace("*", "%")
-    return pc.match_like(names, like).to_numpy(zero_copy_only=False)
-
-
 def _matches(option: str, pattern: str, window: Window, names: pa.Array, lowest: int) -> ndarray:
     """By code, whether the pattern matches."""
-    text, first, last = pattern, 0, FAR
-    if lags := re.fullmatch(r"(.*)@(\d+)(?:\.\.(\d+))?", pattern, re.DOTALL):
-        text, first, last = lags[1], int(lags[2]), int(lags[3] or lags[2])
-    items = _items_like(text, names)
+    text, first, last = split_pattern(pattern, FAR)
+    items = items_like(text, names)
     if not items.any():
         commonest = names[-_ITEMS_TO_SUGGEST_FROM:].to_pylist()[::-1]
         if pattern in commonest:

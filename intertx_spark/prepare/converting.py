@@ -57,7 +57,8 @@ def converted(raw: Raw, conversions: dict[str, Conversion]) -> tuple[DataFrame, 
     if not conversions and not raw.flaws:
         return raw.frame, []
     groups = {f"{HIDDEN}parsed_{at}": group for at, group in enumerate(_groups(conversions))}
-    parsed, value_of = [], {}
+    parsed: list[str] = []
+    value_of: dict[str, str] = {}
     for alias, (names, conversion) in groups.items():
         parsed.append(f"{conversion.sql if len(names) == 1 else _in_turn(names, conversion)[1]} AS {alias}")
         value_of |= {name: alias if len(names) == 1 else f"{alias}[{at}]" for at, name in enumerate(names)}

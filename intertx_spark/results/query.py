@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from intertx_spark.errors import IntertxError, listing
-from intertx_spark.item_patterns import items_like, split_pattern
+from intertx_spark.item_patterns import display_names, items_like, split_pattern
 from intertx_spark.results.ranking import SCORE_COLUMNS, scores
 from intertx_spark.results.saved import Page, Saved
 
@@ -114,15 +114,6 @@ def saved_labels(saved: Saved) -> pa.Table | None:
     if "labels" not in saved.tables:
         return None
     return pa.concat_tables(page.take(np.arange(len(page))) for page in saved.pages("labels"))
-
-
-def display_names(items: pa.Array, labels: pa.Table | None) -> pa.Array:
-    """Each item's label, or else its own text."""
-    texts = items.cast(pa.string())
-    if labels is None:
-        return texts
-    places = pc.index_in(texts, value_set=labels["item"].combine_chunks())
-    return pc.coalesce(labels["label"].combine_chunks().take(places), texts)
 
 
 def _figures(page: Page, name: str) -> np.ndarray:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy import ndarray
 
+from intertx_spark.item_patterns import display_names
 from intertx_spark.mining.findings import TEST_COUNTS, TEST_SHARES, Legend, Sheet
 from intertx_spark.mining.spelling import Side, in_consequent, rule_sides, rule_texts, side_of
 from intertx_spark.options import Options
@@ -33,11 +33,7 @@ def figures(sheet: Sheet, name: str) -> ndarray:
 
 
 def labelled(legend: Legend, labels: pa.Table | None) -> Legend:
-    if labels is None:
-        return legend
-    texts = legend.item.cast(pa.string())
-    found = labels["label"].combine_chunks().take(pc.index_in(texts, value_set=labels["item"].combine_chunks()))
-    return replace(legend, label=pc.coalesce(found, texts))
+    return legend if labels is None else replace(legend, label=display_names(legend.item, labels))
 
 
 @dataclass(frozen=True)
