@@ -146,6 +146,12 @@ def test_the_heat_map_has_each_pairs_lift_at_each_lag():
     assert lifts == {"a → a": [None, 2.5], "a → b": [2, 3], "b → a": [3.5, 4.5], "b → b": [4, 5]}
 
 
+def test_without_lags_the_heat_map_has_no_false_blanks():
+    lifts = data_of(render(*result(range(30), lags=1, time=None, maxspan=0)))["figures"]["pairs"]["data"][0]["z"]
+    assert np.shape(lifts) == (24, 24)
+    assert None not in np.ravel(lifts)
+
+
 @pytest.mark.parametrize(("label", "name"), [("tea, green => <b>", "tea, green => <b>"), ("x@1, y", str(2**62 + 1))])
 def test_drawings_use_labels_unless_they_are_ambiguous(label, name):
     rules = data_of(render(*result([1, 2**62 + 1], labels=["milk", label], label="name")))["rules"]

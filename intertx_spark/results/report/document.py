@@ -49,7 +49,7 @@ def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]]) -> byte
             data={
                 "rules": rules,
                 "figures": {chart.name: chart.spec for chart in drawn},
-                "timed": bool(options.time and options.lagged),
+                "timed": wording.timed(options),
                 "space": list(options.space),
                 "step": wording.step(summary, options),
                 "tested": "evaluation" in summary,

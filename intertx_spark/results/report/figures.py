@@ -7,7 +7,7 @@ from typing import Any
 from intertx_spark.options import Options
 from intertx_spark.results.report.pairs import Pairs
 from intertx_spark.results.report.rows import Row
-from intertx_spark.results.report.wording import figure, percent, shortened
+from intertx_spark.results.report.wording import figure, percent, shortened, timed
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#2563b0", "#d9661f", "#15866b", "#a9b2bf"
 _SHADES = [[0, "#b9d7ee"], [0.5, "#3f83c5"], [1, "#12306b"]]
@@ -63,13 +63,13 @@ def pair_map(pairs: Pairs, options: Options, step: str) -> Chart | None:
     """Pairs against lags or, without lags in time, items against items."""
     if not pairs.rules:
         return None
-    timed = bool(options.time and options.lagged)
+    by_lag = timed(options)
     cells: dict[tuple[Any, Any], Row] = {}
     for rule in pairs.rules:
         first, second = rule["items"]
         lag = second["at"][0][0] - first["at"][0][1], second["at"][0][1] - first["at"][0][0]
         names = first["name"], second["name"]
-        cells.setdefault((names, lag) if timed else (names[:1], names[1]), rule)
+        cells.setdefault((names, lag) if by_lag else (names[:1], names[1]), rule)
     rows = list(dict.fromkeys(row for row, _ in cells))
     columns = sorted({column for _, column in cells})
     grid = [[cells.get((row, column)) for column in columns] for row in rows]
@@ -84,17 +84,17 @@ def pair_map(pairs: Pairs, options: Options, step: str) -> Chart | None:
         "xgap": 2 if len(columns) < 100 else 0,
         "ygap": 2,
     }
-    across = [_range_text(*column) if timed else shortened(column, 24) for column in columns]
+    across = [_range_text(*column) if by_lag else shortened(column, 24) for column in columns]
     down = [" → ".join(shortened(name, 28) for name in row) for row in rows]
-    xaxis = _named_axis(f"Lag, in {step}" if timed else "Then", across)
-    yaxis = _named_axis("" if timed else "If", down) | {"autorange": "reversed"}
+    xaxis = _named_axis(f"Lag, in {step}" if by_lag else "Given the item on the left, expect", across)
+    yaxis = _named_axis("", down) | {"autorange": "reversed"}
     caption = (
         "Lift is how many times likelier the second item is, given the first. A blank has no rule here. "
         f"Shown: {len(cells):,} of the {pairs.total:,} rules between two single items, from the strongest pairs."
     )
     if options.space:
         caption += " Each cell has the best rule over all offsets in space."
-    title = "What follows what, and when" if timed else "What goes with what"
+    title = "What follows what, and when" if by_lag else "What goes with what"
     return Chart("pairs", title, caption, _spec([trace], xaxis, yaxis, height=max(260, 130 + 24 * len(rows))), True)
 
 

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from intertx_spark.options import Options
 from intertx_spark.results.ranking import SCORE_COLUMNS, scores
 from intertx_spark.results.report.rows import Row, rule_rows
+from intertx_spark.results.report.wording import timed
 from intertx_spark.results.saved import Page
 from intertx_spark.results.tables import SheetPage
 
-MOST_PAIRS = 24
+MOST_ROWS = 24
 MOST_HELD = 50_000  # rules kept while the pages go by
 MOST_DRAWN = 2000
 _BATCH_ROWS = 1 << 17
@@ -34,8 +35,10 @@ def strongest_pairs(pages: Iterable[Page], options: Options) -> Pairs:
     if held is None:
         return Pairs()
     first, second = (pc.list_flatten(held[side]).combine_chunks() for side in ("antecedent", "consequent"))
-    pair = _codes(first.field("item")).astype(np.int64) * len(held) + _codes(second.field("item"))
-    rows = np.flatnonzero(np.isin(pair, pair[_first_places(pair)[:MOST_PAIRS]]))
+    earlier, later = _codes(first.field("item")), _codes(second.field("item"))
+    pair = earlier.astype(np.int64) * len(held) + later
+    # Whole rows and columns of the map are kept, so that a blank means that there is no rule.
+    rows = np.flatnonzero(_leading(pair) if timed(options) else _leading(earlier) & _leading(later))
     # With space, a pair has several rules at one lag, and the best stands for them.
     ends = [name for name in ("lag", "lag_end") if first.type.get_field_index(name) >= 0]
     cells = np.column_stack([pair, *(side.field(end).to_numpy() for side in (first, second) for end in ends)])
@@ -58,6 +61,10 @@ def _pair_rules(pages: Iterable[Page]) -> Iterator[pa.Table]:
 
 def _codes(items: pa.Array) -> np.ndarray:
     return items.dictionary_encode().indices.to_numpy()
+
+
+def _leading(keys: np.ndarray) -> np.ndarray:
+    return np.isin(keys, keys[_first_places(keys)[:MOST_ROWS]])
 
 
 def _first_places(keys: np.ndarray) -> np.ndarray:

@@ -24,6 +24,10 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def timed(options: Options) -> bool:
+    return bool(options.time and options.lagged)
+
+
 def step(summary: dict[str, Any], options: Options) -> str:
     """The unit of a lag. With holes skipped, steps are not evenly spaced in time."""
     size = options.step or ("1d" if (summary.get("clock") or {}).get("unit") == "day" else None)
@@ -38,7 +42,7 @@ def facts(summary: dict[str, Any], options: Options) -> dict[str, Any]:
         (summary.get("items"), "distinct items"),
         (summary["itemsets"], "frequent itemsets"),
         (summary["rules"], "rules"),
-        (summary.get("forecast_rules") if options.time and options.lagged else None, "forecasts"),
+        (summary.get("forecast_rules") if timed(options) else None, "forecasts"),
         (test.get("transactions"), "held-out transactions"),
         (test.get("significant"), f"of {test.get('tested', 0):,} tested rules held up"),
     ]

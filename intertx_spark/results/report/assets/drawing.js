@@ -108,8 +108,8 @@ function drawRule(rule, run) {
     element(
       "div",
       "rates",
-      element("b", "", run.weighted ? "In the training data, weighted" : "In the training data"),
-      ...rate(held(rule.freq, rule.antecedent_freq), rule.confidence, true),
+      element("b", "", "In the training data"),
+      ...rate(held(rule.freq, rule.antecedent_freq) + (run.weighted ? "; with weights" : ""), rule.confidence, true),
       ...rate("Base rate: the outcome, regardless", rule.consequent_support),
     ),
   ];
