@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 
 import psutil
@@ -10,23 +11,32 @@ SAMPLE_SECONDS = 0.1
 SAMPLES_FOR_EACH_SEARCH = 10  # finding descendants reads the whole process table, so it is done less often
 
 
-def _roles(root: psutil.Process) -> dict[psutil.Process, str]:
-    roles = {root: "driver"}
-    for process in root.children(recursive=True):
+Role = Callable[[psutil.Process, str], str | None]
+
+
+def _local_role(process: psutil.Process, above: str) -> str | None:
+    under_jvm = above in ("jvm", "workers")
+    if process.name() != "java":
+        return "workers" if under_jvm else "driver"
+    return None if under_jvm else "jvm"  # a JVM's fork is the same memory until it becomes another program
+
+
+def _roles(root: psutil.Process, role_of: Role) -> dict[psutil.Process, str]:
+    roles: dict[psutil.Process, str] = {}
+    for process in [root, *root.children(recursive=True)]:
         with suppress(psutil.Error):
             parent = process.parent()
-            under_jvm = parent is not None and roles.get(parent) in ("jvm", "workers")
-            if process.name() != "java":
-                roles[process] = "workers" if under_jvm else "driver"
-            elif not under_jvm:  # a JVM's fork is the same memory until it becomes another program
-                roles[process] = "jvm"
+            if role := role_of(process, roles.get(parent, "") if parent else ""):
+                roles[process] = role
     return roles
 
 
 class PeakMemory:
     """While entered, keeps in `peak` the bytes by role (driver, jvm, workers) of the sample with the highest sum."""
 
-    def __init__(self, root: psutil.Process) -> None:
+    def __init__(self, root: psutil.Process, role_of: Role = _local_role) -> None:
+        self.peak_of_each: Counter[str] = Counter()  # at whatever time each role had its own
+        self._role_of = role_of
         self.peak: Counter[str] = Counter()
         self._root = root
         self._done = threading.Event()
@@ -43,7 +53,7 @@ class PeakMemory:
     def _watch(self) -> None:
         with suppress(psutil.NoSuchProcess):
             while True:
-                roles = _roles(self._root)
+                roles = _roles(self._root, self._role_of)
                 for _ in range(SAMPLES_FOR_EACH_SEARCH):
                     self._sample(roles)
                     if self._done.wait(SAMPLE_SECONDS):
@@ -55,3 +65,4 @@ class PeakMemory:
             with suppress(psutil.Error):
                 now[role] += process.memory_info().rss
         self.peak = max(self.peak, now, key=Counter.total)
+        self.peak_of_each |= now

@@ -39,7 +39,9 @@ def _warm_up() -> None:
 
 class MLlib(Contender):
     name = process = "mllib"
-    settings = (CORES, 2 * CORES, 1)  # numPartitions
+
+    def __init__(self, *partitions: int) -> None:
+        self.settings = partitions or (1, CORES, 2 * CORES)  # numPartitions
 
     def prepare(self, path: Path, options: Options) -> None:
         super().prepare(path, options)

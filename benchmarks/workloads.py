@@ -57,7 +57,7 @@ COPIES = baskets(0.01, **INVOICES, weights=features.MONTHLY_WEIGHTS)
 FTSE = lagged(3, 0.06, time="date", holes="skip")
 GRID = lagged(2, 0.0001, space={"x": 1, "y": 1})
 ALARMS = {"time": "start_timestamp", "series": "device_id", "items": "alarm_id", "min_count": 5, "max_length": 2}
-MANY_RULES = lagged(3, 0.0001, rules=True, min_confidence=0.45, min_lead=1)
+MANY_RULES = lagged(3, 0.000125, rules=True, min_confidence=0, min_lead=1)
 MINING = Intertx("mining", compare=False)
 
 
@@ -85,7 +85,8 @@ WORKLOADS = [
     Workload("t10i4d100k", Fimi("T10I4D100K"), baskets(0.001), MLlib(), target=10, known_itemsets=27_532),
     Workload("chess-rules", Fimi("chess"), baskets(0.5, rules=True, min_confidence=0.9), MLlib(), target=2),
     Workload("ftse", FtseMoves(), FTSE, MLlib(), target=50),
-    Workload("t5-1m-mllib", t5(1_000_000), lagged(3, 0.007), MLlib(), target=100, stop_at=101),
+    # MLlib never finishes this one, so it gets the numPartitions that is best at a tenth of the size.
+    Workload("t5-1m-mllib", t5(1_000_000), lagged(3, 0.007), MLlib(1), target=100, stop_at=101),
     Workload("cold-start", SyntheticCsv(2_000), {}, COLD_SPARK, target=0.8, ours=COLD_INTERTX),
     Workload("weights-pwm", RETAIL, RECENT, Intertx("apriori-w"), ours=Intertx("pwm", algorithm="pwm")),
     Workload(
@@ -120,7 +121,7 @@ WORKLOADS = [
     Workload(
         "one-consequent",
         FtseMoves(),
-        FTSE | {"min_support": 0.035, "rules": True, "min_lead": 1},
+        FTSE | {"min_support": 0.03, "rules": True, "min_lead": 1, "min_confidence": 0.3},
         Intertx("unconstrained", compare=False),
         target=5,
         ours=Intertx(compare=False, consequent="0"),

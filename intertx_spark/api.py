@@ -14,6 +14,7 @@ from intertx_spark import __version__
 from intertx_spark.cluster import loading
 from intertx_spark.cluster.holdings import Holdings, named_jobs
 from intertx_spark.errors import IntertxError
+from intertx_spark.kernels.jit import never_compiled
 from intertx_spark.mining.findings import Findings
 from intertx_spark.mining.hierarchy import Hierarchy
 from intertx_spark.mining.inspection import inspect_loaded
@@ -84,7 +85,7 @@ def mine(
     check_threshold(given)
     spark = _session(source, spark)
     with named_jobs(spark.sparkContext, progress) as announce:
-        announce("Reading the input")
+        announce("Reading the input" + never_compiled() * ". This first run also compiles the kernels")
         prepared = prepare(spark, source, given)
         job = _job(spark, prepared)
         findings = _find(spark, prepared, job, announce)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from pyspark import RDD, SparkContext
 
@@ -33,10 +33,10 @@ def _finished(finish: Parcel, pairs: Keyed) -> Iterator:
 
 
 @dataclass
-class SparkBag(Generic[T]):
+class SparkBag(Bag[T]):
     rdd: RDD
     holdings: Holdings
-    in_memory: bool = False
+    in_memory = False
 
     def map(self, function: Callable[[T], U]) -> Bag[U]:
         return SparkBag(self.rdd.mapPartitions(partial(_each, self.holdings.send(function))), self.holdings)

@@ -1,14 +1,22 @@
 """What a run keeps on the cluster, so that all of it can be let go at once."""
 
+import gc
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from pyspark import Broadcast, SparkContext, StorageLevel
+from pyspark import Broadcast, SparkContext, StorageLevel, TaskContext
 
 _LARGEST_IN_A_TASK = 64 * 1024
+_OBJECTS_WORTH_FREEZING = 20_000  # only imports and compilation make so many
+
+
+def settle_worker() -> None:
+    """PySpark collects all garbage after every task, which takes longer than a small task once Numba is loaded."""
+    if TaskContext.get() and len(gc.get_objects(generation=2)) > _OBJECTS_WORTH_FREEZING:
+        gc.freeze()
 
 
 @dataclass(frozen=True)
@@ -18,7 +26,9 @@ class Parcel:
     content: bytes | Broadcast
 
     def open(self) -> Any:
-        return pickle.loads(self.content if isinstance(self.content, bytes) else self.content.value)
+        value = pickle.loads(self.content if isinstance(self.content, bytes) else self.content.value)
+        settle_worker()
+        return value
 
 
 class Holdings(ExitStack):

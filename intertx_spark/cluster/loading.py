@@ -15,8 +15,8 @@ from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.rows import Prepared
 from intertx_spark.prepare.sql import reading_rows
 
-DRIVER_SIZE = 4_000_000  # cells and items together
-_DRIVER_WINDOWS = 4 * DRIVER_SIZE  # the same times the window's slots, when executors have cores that the driver lacks
+# Cells and items together. On one machine the driver's threads are the same cores, and its memory is the same memory.
+DRIVER_SIZE = 16_000_000
 _CENSUSES_ON_DRIVER = 16
 
 
@@ -39,7 +39,8 @@ def _load(rows: DataFrame, clock: Clock | None, slots: int, holdings: Holdings) 
         return None
     cores = context.defaultParallelism
     workers: Workers = Threads(cores) if one_machine else Executors(context, cores)
-    if sum(sizes) <= DRIVER_SIZE and (one_machine or sum(sizes) * slots <= _DRIVER_WINDOWS):
+    # A cluster has cores that its driver lacks, so it keeps all but small work, which grows with the window.
+    if sum(sizes) * (1 if one_machine else max(slots, 4)) <= DRIVER_SIZE:
         parts = [[pickle.loads(part) for part in row] for row in stored.select("census", "fragment").collect()]
         fragments = MemoryBag([fragment for _, fragment in parts], Threads(cores if one_machine else 1))
         return Loaded(fragments, len(sizes), Census.merge([census for census, _ in parts]), workers, clock)

@@ -7,12 +7,14 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
+from intertx_spark.cluster.holdings import settle_worker
 from intertx_spark.mining.fragments import Census, pack
 
 _SCHEMA = pa.schema([("size", pa.int64()), ("census", pa.binary()), ("fragment", pa.binary())])
 
 
 def _pack_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    settle_worker()
     task = TaskContext.get()
     for fragment, census in pack(batches, task.partitionId() if task else 0):
         packed = [[pickle.dumps(part, pickle.HIGHEST_PROTOCOL)] for part in (census, fragment)]

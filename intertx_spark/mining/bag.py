@@ -1,13 +1,13 @@
 """All that the miner asks of the place where its data lies, and the version of it that lies in memory."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 T = TypeVar("T")
-Thing = TypeVar("Thing", covariant=True)
 U = TypeVar("U")
 Keyed = Iterable[tuple[Any, Any]]
 
@@ -25,27 +25,29 @@ class Workers(Protocol):
     def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]: ...
 
 
-class Bag(Protocol[Thing]):
+class Bag(ABC, Generic[T]):
     """Large things, each of which one task can hold. A task may run twice, so it must have no side effects."""
 
-    @property
-    def in_memory(self) -> bool: ...
+    in_memory: ClassVar[bool]
 
-    def map(self, function: Callable[[Thing], U]) -> "Bag[U]": ...
+    @abstractmethod
+    def map(self, function: Callable[[T], U]) -> "Bag[U]": ...
 
-    def kept(self) -> "Bag[Thing]":
+    @abstractmethod
+    def kept(self) -> "Bag[T]":
         """This bag, stored so that scanning it again does not compute it again."""
 
-    def shuffle(
-        self, route: Callable[[Thing], Keyed], build: Callable[[int, list], U], homes: Sequence[int]
-    ) -> "Bag[U]":
+    @abstractmethod
+    def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> "Bag[U]":
         """Cut each thing into numbered pieces and build one thing from each number's. `homes` are their partitions."""
 
-    def collect(self, function: Callable[[Thing], U]) -> list[U]: ...
+    @abstractmethod
+    def collect(self, function: Callable[[T], U]) -> list[U]: ...
 
+    @abstractmethod
     def reduce(
         self,
-        task: Callable[[Thing], Keyed],
+        task: Callable[[T], Keyed],
         combine: Callable[[Any, Any], Any],
         finish: Callable[[Any, Any], U],
         small: bool,
@@ -81,10 +83,10 @@ def merged(
 
 
 @dataclass
-class MemoryBag(Generic[T]):
+class MemoryBag(Bag[T]):
     things: list[T]
     threads: Threads = Threads()
-    in_memory: bool = True
+    in_memory = True
 
     def collect(self, function: Callable[[T], U]) -> list[U]:
         return self.threads.spread(function, self.things)

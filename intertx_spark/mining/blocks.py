@@ -42,6 +42,7 @@ class Block:
 class Arrangement:
     halo: ndarray
     blocks: int
+    cores: int
     rows_are_transactions: bool = False
     skip_holes: bool = False
     baskets_by_time: bool = False
@@ -130,12 +131,12 @@ def arrange(
     cells, sample = fragments.map(vocabulary.recode), census.sample
     build = partial(_build, vocabulary=vocabulary, largest=how.max_basket_size)
     if how.rows_are_transactions:
-        layout = Layout.plan(sample, 1, how.halo)
+        layout = Layout.plan(sample, 1, how.halo, how.cores)
         return cells.map(partial(_alone, partial(build, layout=layout))).kept(), layout, sample
     if how.skip_holes or how.baskets_by_time:
-        layout = Layout.plan(sample, how.blocks, np.zeros_like(how.halo), whole_steps=True)
+        layout = Layout.plan(sample, how.blocks, np.zeros_like(how.halo), how.cores, whole_steps=True)
         merged = cells.shuffle(layout.route, partial(build, layout=layout, final=False), layout.homes).kept()
         cells = _without_holes(merged) if how.skip_holes else merged.map(_keyed_by_time)
         sample = Sample.merge(cells.collect(Sample.of))
-    layout = Layout.plan(sample, how.blocks, how.halo)
+    layout = Layout.plan(sample, how.blocks, how.halo, how.cores)
     return cells.shuffle(layout.route, partial(build, layout=layout), layout.homes).kept(), layout, sample

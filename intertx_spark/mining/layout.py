@@ -12,6 +12,7 @@ from intertx_spark.mining.fragments import Sample
 
 _ENDS = np.iinfo(np.int64)
 _HALOS_IN_A_BLOCK = 16
+_BLOCKS_IN_A_PARTITION = (1, 2, 3, 4)  # their counts are added up before the shuffle, if no core is left idle by it
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,18 @@ class Layout:
     root: _Cut | int = 0
 
     @staticmethod
-    def plan(sample: Sample, blocks: int, halo: ndarray, whole_steps: bool = False) -> "Layout":
+    def plan(sample: Sample, blocks: int, halo: ndarray, cores: int, whole_steps: bool = False) -> "Layout":
         layout = Layout(np.concatenate([[0, 0], halo]).astype(np.int64), whole_steps)
         shares: list[float] = []
         share = sample.share * (blocks / sample.share.sum())
         layout.root = layout._split(sample, sample.keys, share, Region.everything(len(sample.keys)), shares)
         middles = np.cumsum(shares) - np.array(shares) / 2
-        layout.homes = np.unique(np.minimum(middles.astype(int), blocks - 1), return_inverse=True)[1].tolist()
+        together = max(
+            n for n in _BLOCKS_IN_A_PARTITION if n == 1 or blocks % (n * cores) == 0 or blocks > 8 * n * cores
+        )
+        layout.homes = np.unique(np.minimum(middles.astype(int), blocks - 1) // together, return_inverse=True)[
+            1
+        ].tolist()
         return layout
 
     def _axis(self, keys: ndarray, blocks: int) -> int | None:

@@ -54,6 +54,7 @@ def in_blocks(loaded: Loaded, options: Options, vocabulary: Vocabulary, window: 
     how = Arrangement(
         halo,
         block_count(loaded.census.size, loaded.workers.count),
+        loaded.workers.count,
         rows_are_transactions=unkeyed,
         skip_holes=options.holes == "skip" and not options.basket,
         baskets_by_time=bool(options.algorithm == "pwm" and options.basket and options.period),

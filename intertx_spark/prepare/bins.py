@@ -54,32 +54,47 @@ def learn_bins(readings: Readings, options: Options) -> list[Bins]:
     given = list(options.bins.items())
     bins = [_bins(column, None, spec["edges"], spec.get("labels")) for column, spec in given if "edges" in spec]
     for parts in sorted({spec["quantiles"] for _, spec in given if "quantiles" in spec}):
-        wanted = [at for at, (_, spec) in enumerate(given) if spec.get("quantiles") == parts]
+        wanted = {at for at, (_, spec) in enumerate(given) if spec.get("quantiles") == parts}
         for measure, by, edges in _quantile_edges(readings.long(wanted), parts):
             column, spec = given[measure]
             bins.append(_bins(column, by if options.by else None, sorted(edges), spec.get("labels")))
     return bins
 
 
-def binned(readings: Readings, bins: list[Bins], options: Options) -> DataFrame:
-    """The keys, `by` and `name`, an item's text after its prefix. Every transaction has a row."""
-    number = {column: at for at, column in enumerate(options.bins)}
-    rows = readings.long(list(number.values()), every_row=True)
-    if not bins:
-        return rows.selectExpr(*readings.keys, "by", "string(null) as name")
+def _lookup(readings: Readings, bins: list[Bins], options: Options, owners: list[str]) -> DataFrame:
+    """For each round of the deal and each of the `by` values, every lane's edges and item names."""
+    columns, of = list(options.bins), {(each["column"], each["by"] or ""): each for each in bins}
+
+    def lane(measure: int, owner: str) -> dict[str, list]:
+        column = columns[measure] if 0 <= measure < len(columns) else None
+        found = of.get((column, owner)) or of.get((column, "")) or {"edges": [], "labels": []}
+        return {"edges": found["edges"], "names": [f"{column}={label}" for label in found["labels"]]}
+
     table = [
-        {
-            "of": number[b["column"]],
-            "only": b["by"] or "",
-            "edges": b["edges"],
-            "names": [f"{b['column']}={label}" for label in b["labels"]],
-        }
-        for b in bins
+        {"round": turn, "owner": owner, **{f"bins_{at}": lane(measure, owner) for at, measure in enumerate(measures)}}
+        for turn, measures in enumerate(zip(*readings.dealt, strict=True))
+        for owner in ["", *owners]
     ]
-    kind = "array<struct<of: int, only: string, edges: array<double>, names: array<string>>>"
-    lookup = rows.sparkSession.range(0, 1, 1, 1).select(F.inline(F.from_json(F.lit(json.dumps(table)), kind)))
-    own = sorted({entry["of"] for entry in table if entry["only"]})
-    whose = F.when(F.col("measure").isin(own), F.col("by")).otherwise("") if own else F.lit("")
-    joined = rows.join(F.broadcast(lookup), (F.col("measure") == F.col("of")) & (whose == F.col("only")), "left")
-    passed = " + ".join(f"if(value >= get(edges, {at}), 1, 0)" for at in range(max(len(b["edges"]) for b in bins)))
-    return joined.selectExpr(*readings.keys, "by", f"names[{passed}] as name")
+    lanes = ", ".join(
+        f"bins_{at}: struct<edges: array<double>, names: array<string>>" for at in range(len(readings.dealt))
+    )
+    rows = F.from_json(F.lit(json.dumps(table)), f"array<struct<round: int, owner: string, {lanes}>>")
+    return readings.frame.sparkSession.range(0, 1, 1, 1).select(F.inline(rows))
+
+
+def binned(readings: Readings, bins: list[Bins], options: Options) -> DataFrame:
+    """The keys and an array of `items`. Every transaction has a row."""
+    keys = ["if(turn = 0, rows, 0L) as rows" if key == "rows" else key for key in readings.keys]
+    if not bins:
+        return readings.frame.where("turn = 0").selectExpr(*keys, "array(string(null)) as items")
+    owners = sorted({each["by"] for each in bins if each["by"]})
+    owner = F.when(F.col("by").isin(owners), F.col("by")).otherwise("") if owners else F.lit("")
+    lookup, most = _lookup(readings, bins, options, owners), max(len(each["edges"]) for each in bins)
+
+    def item(lane: int) -> str:
+        passed = " + ".join(f"if(lane_{lane} >= get(bins_{lane}.edges, {at}), 1, 0)" for at in range(most))
+        return readings.prefixed(f"if(lane_{lane} is null, null, get(bins_{lane}.names, {passed}))")
+
+    items = ", ".join(map(item, readings.lanes_of(range(len(options.bins)))))
+    joined = readings.frame.join(F.broadcast(lookup), (F.col("turn") == F.col("round")) & (owner == F.col("owner")))
+    return joined.selectExpr(*keys, f"array({items}) as items")

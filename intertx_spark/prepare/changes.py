@@ -27,10 +27,10 @@ def with_previous(rows: DataFrame, stream: list[str]) -> DataFrame:
 
 
 def moves(readings: Readings, options: Options) -> DataFrame:
-    """The keys, `by` and `name`, an item's text after its prefix."""
+    """The keys and an array of one item, for each move."""
     first, thresholds = len(options.bins), [str(threshold) for threshold in options.changes.values()]
     stream = [name for name in readings.keys if name not in ("time", "faulty", "rows")]
-    rows = with_previous(readings.long([first + at for at in range(len(thresholds))]), [*stream, "by", "measure"])
+    rows = with_previous(readings.long(range(first, first + len(thresholds))), [*stream, "by", "measure"])
 
     def of_measure(values: list[str]) -> str:
         return values[0] if len(set(values)) == 1 else f"array({', '.join(values)})[measure - {first}]"
@@ -42,6 +42,7 @@ def moves(readings: Readings, options: Options) -> DataFrame:
     small = "'flat'" if options.flat else "null"
     move = f"if(value > previous + ({limit}), 'up', if(value < previous - ({limit}), 'down', {small}))"
     name = f"concat({of_measure([literal(f'{column}=') for column in options.changes])}, {move})"
-    return (
-        rows.where("previous is not null").selectExpr(*readings.keys, "by", f"{name} as name").where("name is not null")
+    keys = ["0L as rows" if key == "rows" else key for key in readings.keys]
+    return rows.where(f"previous is not null and {move} is not null").selectExpr(
+        *keys, f"array({readings.prefixed(name)}) as items"
     )

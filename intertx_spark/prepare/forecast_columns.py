@@ -42,13 +42,12 @@ def named_rows(prepared: Prepared, keep: Keep) -> tuple[DataFrame, DataFrame | N
     if prepared.options.dimensions:
         return rows, None
     if "series" in rows.columns:
-        each = (
-            "flatten(collect_list(items))"
-            if rows.schema["items"].dataType.typeName() == "array"
-            else "collect_list(items)"
-        )
         faulty = [F.expr("bool_or(faulty) as faulty")] if "faulty" in rows.columns else []
-        rows = rows.groupBy("series").agg(F.expr(f"sort_array(array_compact({each})) as items"), *faulty).drop("series")
+        rows = (
+            rows.groupBy("series")
+            .agg(F.expr("sort_array(array_compact(flatten(collect_list(items)))) as items"), *faulty)
+            .drop("series")
+        )
     rows = rows.selectExpr("xxhash64(items) as series", "xxhash64(1, items) as series_check", "*")
     names = rows.selectExpr("series", "series_check", "struct(items) as name")
     return rows, names.dropDuplicates(["series", "series_check"])

@@ -1,9 +1,10 @@
-"""One value of each measured column for each transaction, as a long table.
+"""One value of each measured column for each transaction.
 
 Spark's planner stalls on thousands of aggregates. So the columns are dealt into a few lanes, a row is repeated once
 for each round of the deal, and only the lanes are aggregated.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -55,6 +56,7 @@ class Readings:
     frame: DataFrame
     keys: list[str]
     dealt: list[list[int]]  # by lane and round: the measure's number
+    has_by: bool
 
     @staticmethod
     def of(frame: DataFrame, keys: dict[str, str], by: str, options: Options) -> "Readings":
@@ -81,24 +83,26 @@ class Readings:
             F.expr(_aggregated(f"lane_{at}", how, bool(moment))).alias(f"lane_{at}")
             for at, (how, _) in enumerate(lanes)
         ]
-        grouping = [name for name in keys if name not in _MERGED]
-        return Readings(rows.groupBy(*grouping, "by", "turn").agg(*merged), list(keys), dealt)
-
-    def long(self, wanted: list[int], every_row: bool = False) -> DataFrame:
-        """The keys, `by`, `measure` and `value` for the wanted measures that have a value.
-
-        With `every_row`, a transaction with none keeps a row, whose measure is -1.
-        """
-        chosen = set(wanted)
-        lanes = [at for at, numbers in enumerate(self.dealt) if chosen & set(numbers)] or [0]
-        numbers = [", ".join(str(n if n in chosen else -1) for n in self.dealt[at]) for at in lanes]
-        cells = ", ".join(
-            f"struct({at == lanes[0]} as leads, array({table})[turn] as measure, lane_{at} as value)"
-            for at, table in zip(lanes, numbers, strict=True)
+        constant = ([] if options.by else ["'' as by"]) + (["0 as turn"] if rounds == 1 else [])
+        grouping = [name for name in keys if name not in _MERGED] + ["by"] * bool(options.by) + ["turn"] * (rounds > 1)
+        return Readings(
+            rows.groupBy(*grouping).agg(*merged).selectExpr("*", *constant), list(keys), dealt, bool(options.by)
         )
-        rows = self.frame.selectExpr(*self.keys, "by", "turn", f"inline(array({cells}))")
-        kept = "measure >= 0 and value is not null" + (" or leads and turn = 0" if every_row else "")
-        keys = [
-            f"if({every_row} and leads and turn = 0, rows, 0L) as rows" if key == "rows" else key for key in self.keys
-        ]
-        return rows.where(kept).selectExpr(*keys, "by", "if(value is null, -1, measure) as measure", "value")
+
+    def prefixed(self, name: str) -> str:
+        return f"concat(by, '.', {name})" if self.has_by else name
+
+    def lanes_of(self, measures: Collection[int]) -> list[int]:
+        return [lane for lane, numbers in enumerate(self.dealt) if any(number in measures for number in numbers)]
+
+    def long(self, measures: Collection[int]) -> DataFrame:
+        """The keys, `by`, `measure` and `value`, for each of these measures that has a value."""
+        numbers = {
+            lane: ", ".join(str(n if n in measures else -1) for n in self.dealt[lane])
+            for lane in self.lanes_of(measures)
+        }
+        cells = ", ".join(
+            f"struct(array({table})[turn] as measure, lane_{lane} as value)" for lane, table in numbers.items()
+        )
+        rows = self.frame.selectExpr(*self.keys, "by", f"inline(array({cells}))")
+        return rows.where("measure >= 0 and value is not null")

@@ -118,7 +118,7 @@ class Prepared:
         return RowItems(self.options, self.kinds)
 
     def _measured(self, keys: dict[str, str], keep: Keep) -> DataFrame:
-        """The keys, and one item or none in each row."""
+        """The keys, and an array of items."""
         options = self.options
         for measure in measures_of(options):
             self._numeric("changes" if measure.is_change else "bins", measure.column)
@@ -129,8 +129,7 @@ class Prepared:
         if "bins" not in self.known:
             self.known["bins"] = learn_bins(readings, options)
         named = binned(readings, self.known["bins"], options)
-        named = named.unionByName(moves(readings, options)) if options.changes else named
-        return named.selectExpr(*keys, "concat(by, '.', name) as items" if options.by else "name as items")
+        return named.unionByName(moves(readings, options)) if options.changes else named
 
     def rows(self, keep: Keep) -> DataFrame:
         """`keep` stores a frame that is used more than once."""
@@ -149,11 +148,7 @@ class Prepared:
             if measured and not items.arrays():
                 return self._measured(keys, keep)
             rows = self.frame.selectExpr(*(f"{sql} as {name}" for name, sql in keys.items()), f"{own} as items")
-            return (
-                rows.unionByName(self._measured(keys, keep).selectExpr(*keys, "array(items) as items"))
-                if measured
-                else rows
-            )
+            return rows.unionByName(self._measured(keys, keep)) if measured else rows
 
 
 def _clock(frame: DataFrame, time: str, options: Options, trained: Any) -> Clock:

@@ -94,6 +94,9 @@ class Applier:
         if _suffixes(source) != _suffixes(self.summary["input"].get("files", [])) or not _suffixes(source):
             dropped |= {"format", "delimiter", "columns"}
         kept = {name: value for name, value in self.summary["options"].items() if name not in dropped}
+        if (self.summary["clock"] or {}).get("unit") == "day":
+            # Dates need no step, but the new data may hold them as timestamps, as pandas does.
+            kept["step"] = kept["step"] or "1d"
         return prepare(self.spark, source, Options.parse(kept | given, check=False), self.summary)
 
     def evaluate(self, source: Any, given: dict[str, Any], progress: Progress) -> tuple[InSheets, dict[str, Any]]:

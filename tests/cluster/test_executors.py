@@ -39,7 +39,7 @@ def events(spark):
 @pytest.mark.parametrize("name", RUNS)
 def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
     options = {"items": "item", "min_support": 0.04, **RUNS[name]}
-    small, stored = itx.mine(events, **options), spark.sparkContext._jsc.getPersistentRDDs().size()
+    small = itx.mine(events, **options)
     forecasts = small.predict(events, every_step=True).drop("rule", "lift") if name == "hashed" else None
     monkeypatch.setattr(loading, "DRIVER_SIZE", 0)
     monkeypatch.setattr(loading, "_CENSUSES_ON_DRIVER", 1)
@@ -50,6 +50,7 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
     monkeypatch.setattr("intertx_spark.mining.rules._SPLITS_WORTH_A_JOB", 0)
     monkeypatch.setattr("intertx_spark.mining.data._SMALL_SUM", 0 if name == "pwm" else 10**6)
     monkeypatch.setattr("intertx_spark.cluster.holdings._LARGEST_IN_A_TASK", 1000)
+    stored = spark.sparkContext._jsc.getPersistentRDDs().size()
     large = itx.mine(events, **options)
     assert large.summary["rules"] > 10
     assert large.summary.get("periods") == small.summary.get("periods")
@@ -62,3 +63,5 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
     large.unpersist()
     assert spark.sparkContext._jsc.getPersistentRDDs().size() == stored
     assert large.rules.count() == small.summary["rules"]
+    for model in (small, large):
+        model.unpersist()

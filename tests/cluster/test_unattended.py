@@ -1,0 +1,96 @@
+"""What a scheduled job relies on."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from chispa import assert_df_equality
+
+import intertx_spark as itx
+from intertx_spark.cluster import loading
+from tests.mounts import mounted
+
+LOG = pd.DataFrame({"t": range(40), "alarm": ["ring", "open"] * 20})
+OPTIONS = {"time": "t", "items": "alarm", "maxspan": 1, "min_count": 5}
+
+
+def python_broadcasts(spark):
+    """Each has a file on the driver until it is destroyed."""
+    return set(os.listdir(spark.sparkContext._temp_dir))
+
+
+def test_repeated_runs_leave_nothing_behind(spark, monkeypatch):
+    monkeypatch.setattr("intertx_spark.cluster.holdings._LARGEST_IN_A_TASK", 0)
+
+    def state():
+        return spark.sparkContext._jsc.getPersistentRDDs().size(), python_broadcasts(spark), spark.sql("SET").collect()
+
+    before = state()
+    for run in range(int(os.environ.get("INTERTX_TEST_CALLS", 2))):
+        monkeypatch.setattr(loading, "DRIVER_SIZE", 1000 * (run % 2))
+        model = itx.mine(LOG, **OPTIONS)
+        assert (model.rules.count(), model.predict(LOG).count()) == (2, 1)
+        assert state() != before
+        model.unpersist()
+        assert state() == before
+    with pytest.raises(itx.IntertxError, match="max_itemsets"):
+        itx.mine(LOG, max_itemsets=1, **OPTIONS)
+    assert state() == before
+
+
+def test_input_hierarchy_result_and_report_go_through_sparks_file_systems(spark, tmp_path):
+    LOG.to_csv(tmp_path / "log.csv", index=False)
+    (tmp_path / "tree.csv").write_text("child,parent\nring,sound\n")
+    with mounted(spark, tmp_path) as root:
+        model = itx.mine(f"{root}/data/log.csv", hierarchy=f"{root}/data/tree.csv", level=1, **OPTIONS)
+        model.save(f"{root}/data/out")
+        assert_df_equality(itx.load(f"{root}/data/out").rules, model.rules, ignore_row_order=True, ignore_nullable=True)
+    assert b"sound@0" in (tmp_path / "out/report.html").read_bytes()
+
+
+def test_files_that_arrive_during_a_run_do_not_change_it(spark, tmp_path, monkeypatch):
+    LOG.assign(name="x").to_parquet(tmp_path / "first.parquet")
+
+    def load_after_an_arrival(*arguments, load=loading.load):
+        LOG.assign(t=LOG["t"] + 40, name="late").to_parquet(tmp_path / "second.parquet")
+        return load(*arguments)
+
+    monkeypatch.setattr(loading, "load", load_after_an_arrival)
+    model = itx.mine(tmp_path, label="name", **OPTIONS)
+    assert (model.summary["rows"], model.rules.first().rule) == (40, "x@0 => x@1")
+
+
+def test_spark_connect_is_refused():
+    session = type("SparkSession", (), {"__module__": "pyspark.sql.connect.session"})()
+    with pytest.raises(itx.IntertxError, match="Spark Connect"):
+        itx.mine(LOG, spark=session, **OPTIONS)
+
+
+def test_a_result_of_format_1_opens_whole_and_still_predicts(spark):
+    model = itx.load(Path(__file__).parents[1] / "results/formats/1")
+    assert (
+        (model.itemsets.count(), model.rules.count()) == (model.summary["itemsets"], model.summary["rules"]) == (4, 2)
+    )
+    today = pd.DataFrame({"day": pd.to_datetime(["2030-01-01"]), "alarm": ["ring"], "heat": [None]})
+    [forecast] = model.predict(today).collect()
+    assert (str(forecast.day), forecast.rule, forecast.confidence) == ("2030-01-02", "sound@0 => Door open@1", 1)
+
+
+def test_kernels_compile_once_wherever_the_package_is_unpacked(tmp_path):
+    package = Path(itx.__file__).parent
+    shutil.copytree(package, tmp_path / "unpacked/intertx_spark", ignore=shutil.ignore_patterns("__pycache__"))
+    zipped = shutil.make_archive(tmp_path / "zipped", "zip", tmp_path / "unpacked")
+    script = "import numpy; from intertx_spark.kernels.tree import link; link(*numpy.zeros((2, 1), 'i4')); "
+    script += "print(sum(link.stats.cache_misses.values()))"
+    environment = {"HOME": "/dev/null", "TMPDIR": str(tmp_path)}
+    runs = [
+        subprocess.Popen(
+            [sys.executable, "-P", "-c", script], env=environment | {"PYTHONPATH": str(path)}, stdout=subprocess.PIPE
+        )
+        for path in (tmp_path / "unpacked", zipped)
+    ]
+    assert sorted(int(run.communicate()[0]) for run in runs) == [0, 1]
