@@ -84,7 +84,8 @@ WORKLOADS = [
     Workload("retail", Fimi("retail"), baskets(0.0005), MLlib(), target=10, known_itemsets=19_242),
     Workload("t10i4d100k", Fimi("T10I4D100K"), baskets(0.001), MLlib(), target=10, known_itemsets=27_532),
     Workload("chess-rules", Fimi("chess"), baskets(0.5, rules=True, min_confidence=0.9), MLlib(), target=2),
-    Workload("ftse", FtseMoves(), FTSE, MLlib(), target=50),
+    Workload("ftse", FtseMoves(), FTSE, MLlib(), target=50, stop_at=55),
+    Workload("ftse-pyfim", FtseMoves(), FTSE, PyFIM()),
     # MLlib never finishes this one, so it gets the numPartitions that is best at a tenth of the size.
     Workload("t5-1m-mllib", t5(1_000_000), lagged(3, 0.007), MLlib(1), target=100, stop_at=101),
     Workload("cold-start", SyntheticCsv(2_000), {}, COLD_SPARK, target=0.8, ours=COLD_INTERTX),

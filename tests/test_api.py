@@ -118,3 +118,14 @@ def test_baskets_get_suggestions_and_fishers_test(spark):
 def test_bad_options_get_one_message(spark, options, message):
     with pytest.raises(itx.IntertxError, match=message):
         itx.mine(visits(), **FOLLOWS | options)
+
+
+@pytest.mark.parametrize(
+    ("items", "options", "transactions"),
+    [([[None], [" "]], {}, 2), ([["p", "q"]] * 2, {"max_basket_size": 1}, 0), ([["p"]] * 2, {"where": "t > 9"}, 0)],
+)
+def test_data_with_nothing_to_mine_gives_empty_tables(spark, items, options, transactions):
+    baskets = spark.createDataFrame(list(enumerate(items)), "t int, items array<string>")
+    model = itx.mine(baskets, basket="t", time="t", period=1, half_life=1, items="items", min_support=0.5, **options)
+    assert (model.summary["transactions"], model.itemsets.count()) == (transactions, 0)
+    assert model.summary["notes"]

@@ -23,7 +23,7 @@ class Slots(NamedTuple):
     ranged: bool
 
 
-class Form(NamedTuple):
+class RuleForm(NamedTuple):
     """What a rule must look like."""
 
     min_lead: int
@@ -49,7 +49,9 @@ def _allowed(marks: ndarray, code: int) -> bool:
 
 
 @helper
-def _is_rule(codes: ndarray, size: int, consequent: int, earliest: int, items: int, slots: Slots, form: Form) -> bool:
+def _is_rule(
+    codes: ndarray, size: int, consequent: int, earliest: int, items: int, slots: Slots, form: RuleForm
+) -> bool:
     latest, at_origin = -FAR, False
     for at in range(size):
         if consequent >> at & 1:
@@ -74,7 +76,7 @@ def _is_rule(codes: ndarray, size: int, consequent: int, earliest: int, items: i
 
 @kernel
 def grow_consequents(
-    codes: ndarray, sizes: ndarray, rows: ndarray, masks: ndarray, items: int, slots: Slots, form: Form
+    codes: ndarray, sizes: ndarray, rows: ndarray, masks: ndarray, items: int, slots: Slots, form: RuleForm
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Every way to add an earlier item to each consequent that a rule may still come of, and whether it is one now."""
     most = len(rows) * codes.shape[1]

@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from intertx_spark import limits
 from intertx_spark.errors import IntertxError
-from intertx_spark.kernels.sides import Form
+from intertx_spark.kernels.sides import RuleForm
 from intertx_spark.mining.data import Data
 from intertx_spark.mining.exact import as_typed
 from intertx_spark.mining.findings import SHEET_ROWS, Legend, Lexicon, Sheet
@@ -72,7 +72,9 @@ def _chunks_by_size(found: Itemsets, chosen: ndarray) -> list[ndarray]:
     return [nodes[at : at + SHEET_ROWS] for nodes in groups for at in range(0, len(nodes), SHEET_ROWS)]
 
 
-def harvest(data: Data, found: Itemsets, problem: Problem, form: Form, options: Options, items: pa.Array) -> Harvest:
+def harvest(
+    data: Data, found: Itemsets, problem: Problem, form: RuleForm, options: Options, items: pa.Array
+) -> Harvest:
     window = data.setting.window
     lexicon = Lexicon(found.tree.code[1:], items, *window.slots)
     crop, reported = Harvest(lexicon.legend), found.tree.depth > 0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.kernels.sides import Form, Sides, grow_consequents
+from intertx_spark.kernels.sides import RuleForm, Sides, grow_consequents
 from intertx_spark.mining.arrays import offsets, padded
 from intertx_spark.mining.data import Data
 from intertx_spark.mining.exact import at_least, ratio
@@ -75,7 +75,7 @@ class Rules:
 @dataclass(frozen=True)
 class RuleMaker:
     known: Known
-    form: Form
+    form: RuleForm
     min_confidence: Fraction
     max_consequent: int
     complete: bool

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from intertx_spark.errors import IntertxError, listing, suggestion
 from intertx_spark.item_patterns import items_like, split_pattern
-from intertx_spark.kernels.sides import FAR, Form
+from intertx_spark.kernels.sides import FAR, RuleForm
 from intertx_spark.kernels.tree import CONSEQUENT_ONLY, KEY
 from intertx_spark.mining.window import Window
 from intertx_spark.options import Options
@@ -38,7 +38,7 @@ def _matches(option: str, pattern: str, window: Window, names: pa.Array, lowest:
 
 @dataclass(frozen=True)
 class Templates:
-    form: Form
+    form: RuleForm
     role: ndarray
     usable: ndarray | bool
 
@@ -47,7 +47,7 @@ class Templates:
         min_lead = options.min_lead if isinstance(options.min_lead, int) else -FAR * 4
         max_lead = options.max_lead if isinstance(options.max_lead, int) else FAR * 4
         nothing = np.zeros(0, bool)
-        form = Form(min_lead, max_lead, options.repeats, nothing, nothing, np.zeros((0, 0), bool))
+        form = RuleForm(min_lead, max_lead, options.repeats, nothing, nothing, np.zeros((0, 0), bool))
         if not options.has_templates:
             return Templates(form, np.zeros(0, np.uint8), True)
         names, width = items.cast(pa.string()), len(items) - lowest

@@ -1,6 +1,7 @@
 """Numbers as people write them. Each pattern means the same to Python and to Spark."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from intertx_spark.prepare.patterns import fits, matches
 from intertx_spark.prepare.sql import literal
@@ -27,9 +28,10 @@ NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 TRAITS = [INTEGER, CODE, *NUMBER.values(), ".*,.*", ".*[.].*"]
 
 
-def marks(value: str) -> list[str]:
+@lru_cache(maxsize=2**16)
+def marks(value: str) -> tuple[str, ...]:
     """The decimal marks with which the text is a number: both for 12 and for 1,234."""
-    return [mark for mark, pattern in NUMBER.items() if fits(pattern, value)]
+    return tuple(mark for mark, pattern in NUMBER.items() if fits(pattern, value))
 
 
 def proven_mark(values: Iterable[str]) -> str | None:
