@@ -35,13 +35,17 @@ SWEEPS: dict[str, list] = {
 }
 
 
+def in_memory(rows: pa.Table) -> Loaded:
+    fragments, censuses = zip(*pack(rows.to_batches(), 0), strict=True)
+    return Loaded(MemoryBag(list(fragments)), len(fragments), Census.merge(censuses), Threads(), Clock(Span.parse(1)))
+
+
 @cache
 def generated(**parameters: Any) -> Loaded:
     recipe = Recipe.parse(parameters)
     patterns = draw_patterns(recipe)
     table = pa.Table.from_batches(make_chunk(recipe, patterns, number) for number in range(chunk_count(recipe)))
-    fragments, censuses = zip(*pack(table.rename_columns(["time", "items"]).to_batches(), 0), strict=True)
-    return Loaded(MemoryBag(list(fragments)), len(fragments), Census.merge(censuses), Threads(), Clock(Span.parse(1)))
+    return in_memory(table.rename_columns(["time", "items"]))
 
 
 def passes(algorithm: str, min_support: float = 0.007, hash_buckets: int = 500_000, **changes: Any) -> list[dict]:

@@ -37,7 +37,13 @@ def _role(process: psutil.Process, above: str) -> str | None:
 
 def submit(data: Path, series: str | None) -> str:
     with tempfile.TemporaryDirectory(dir=data.parent) as scratch:
-        command = [SPARK_HOME / "bin/spark-submit", "--master", "local-cluster[2,1,2048]", "--executor-memory", "2g"]
+        command: list[str | Path] = [
+            SPARK_HOME / "bin/spark-submit",
+            "--master",
+            "local-cluster[2,1,2048]",
+            "--executor-memory",
+            "2g",
+        ]
         command += ["--driver-memory", "2g", "--conf", "spark.ui.enabled=false", "--conf", f"spark.driver.host={HOST}"]
         command += ["--conf", "spark.cores.max=2", "--conf", "spark.scheduler.minRegisteredResourcesRatio=1"]
         command += [ROOT / "jobs/mine.py", data, "--output", Path(scratch, "out"), "--time", "t", "--items", "items"]

@@ -37,8 +37,10 @@ _TABLES = ("itemsets", "rules")
 
 
 def _session(source: Any, spark: SparkSession | None) -> SparkSession:
-    if type(source).__module__.startswith("pyspark."):
-        spark = source.sparkSession
+    if type(source).__module__.startswith("pyspark.pandas"):
+        raise IntertxError("The input is a pandas-on-Spark DataFrame. Pass its to_spark().")
+    if type(source).__module__.startswith("pyspark.sql"):
+        spark = getattr(source, "sparkSession", spark)
     session = spark or SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
     if ".connect." in type(session).__module__:
         raise IntertxError("intertx does not run on Spark Connect, which has no RDDs. Use a classic SparkSession.")

@@ -22,7 +22,7 @@ def build(archive: Path) -> None:
         folder, pins = Path(scratch, "environment"), Path(scratch, "pins.txt")
         # Driver and executors exchange pickles, so the archive gets the very versions of this environment.
         pins.write_text("\n".join({f"{each.name}=={each.version}" for each in distributions()}))
-        install = [
+        install: list[str | Path] = [
             sys.executable,
             "-m",
             "pip",

@@ -34,7 +34,13 @@ def submit(master: str, archive: Path, *arguments: str | Path, watch: Callable[[
         "spark.executorEnv.NUMBA_DEBUG_CACHE": "1",
         "spark.executorEnv.PYTHONUNBUFFERED": "1",
     }
-    command = [standalone.SPARK_HOME / "bin/spark-submit", "--master", master, "--archives", f"{archive}#environment"]
+    command: list[str | Path] = [
+        standalone.SPARK_HOME / "bin/spark-submit",
+        "--master",
+        master,
+        "--archives",
+        f"{archive}#environment",
+    ]
     command += [part for name, value in settings.items() for part in ("--conf", f"{name}={value}")]
     environment, log = os.environ | standalone.spark_environment(), []
     with subprocess.Popen(

@@ -44,7 +44,12 @@ def _launch(folder: Path, name: str, role: str, *arguments: str) -> None:
         "SPARK_DAEMON_MEMORY": "512m",
         "SPARK_DAEMON_JAVA_OPTS": "-Dspark.master.rest.enabled=false -XX:TieredStopAtLevel=1",
     }
-    command = [SPARK_HOME / "bin/spark-class", f"org.apache.spark.deploy.{role.lower()}.{role}", "--host", HOST]
+    command: list[str | Path] = [
+        SPARK_HOME / "bin/spark-class",
+        f"org.apache.spark.deploy.{role.lower()}.{role}",
+        "--host",
+        HOST,
+    ]
     with (folder / f"{name}.log").open("w") as log:
         started = subprocess.Popen(
             [*command, "--webui-port", _free_port(), *arguments],

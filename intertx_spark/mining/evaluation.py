@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from intertx_spark import limits
 from intertx_spark.mining.arrays import padded
 from intertx_spark.mining.data import Data
 from intertx_spark.mining.exact import ratio
@@ -69,7 +70,7 @@ def shuffle_steps(options: Options, reach: int) -> int | None:
     """The length of the segments that are rotated, or None where Fisher's test serves."""
     if not options.time or options.basket:
         return None
-    return options.shuffle_steps or max(_SHORTEST_SEGMENT, _WINDOWS_IN_A_SEGMENT * reach)
+    return options.shuffle_steps or min(max(_SHORTEST_SEGMENT, _WINDOWS_IN_A_SEGMENT * reach), limits.SHUFFLE_STEPS)
 
 
 def _p_values(data: Data, book: Rulebook, options: Options, segment: int | None) -> ndarray:

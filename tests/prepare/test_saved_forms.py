@@ -42,4 +42,4 @@ def test_prices_with_currency_signs(spark, tmp_path):
 
 @pytest.mark.parametrize("text", ["$", "$5$", "-$-5", "5$5", "$5k", "$inf"])
 def test_other_text_with_a_currency_sign_is_no_number(text):
-    assert marks(text) == []
+    assert not marks(text)
