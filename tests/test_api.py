@@ -108,7 +108,7 @@ def test_baskets_get_suggestions_and_fishers_test(spark):
         ({"maxspan": 10_000}, "10,001 cells, and the limit is 10,000"),
         ({"consequent": "opn"}, "matches no item. Did you mean 'open'"),
         ({"where": "evnt = 'ring'"}, "where has .*evnt"),
-        ({"derive": {"x": "raise_error(event)"}, "where": "x is null"}, "fails on a row"),
+        ({"derive": {"x": "to_number(event, '999')"}, "where": "x is null"}, "fails on a row"),
         ({"step": 2}, "Give a length of time"),
         ({"period": "1s"}, "finer than step"),
         ({"min_suport": 1}, "Did you mean 'min_support'"),
