@@ -148,10 +148,11 @@ WORKLOADS = [
     ),
     Workload("evaluate-p", t5(1_000_000), MANY_RULES, MINING, ours=features.Applying("with p-values", "evaluate")),
     Workload("predict", t5(1_000_000), MANY_RULES, MINING, target=0.5, ours=features.Applying("predict", "predict")),
+    # At confidence 0, nearly every item would be expected at every step.
     Workload(
         "predict-all",
         t5(1_000_000),
-        MANY_RULES,
+        MANY_RULES | {"min_confidence": 0.3},
         MINING,
         target=0.5,
         ours=features.Applying("every step", "predict", every_step=True),

@@ -1,7 +1,7 @@
 """What the rules expect: for each series, target and item, the best rule whose antecedent holds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,8 @@ from numpy import ndarray
 from intertx_spark.kernels.counting import STACK, TILE
 from intertx_spark.kernels.prediction import Claims, first_claims
 from intertx_spark.kernels.sides import Sides
-from intertx_spark.mining.arrays import group_rows, offsets, padded, sort_key
+from intertx_spark.mining.arrays import group_rows, offsets, padded, run_starts, sort_key
+from intertx_spark.mining.cells import Cells
 from intertx_spark.mining.data import Data
 from intertx_spark.mining.findings import Legend, Sheet
 from intertx_spark.mining.itemsets import marks, scratch_for
@@ -19,6 +20,7 @@ from intertx_spark.mining.scene import Chunk, Points, Scene
 from intertx_spark.mining.spelling import rule_texts
 from intertx_spark.options import Options
 
+ROWS_AT_ONCE = 4_000_000
 _ROWS_IN_A_BATCH = 50_000
 
 
@@ -66,13 +68,21 @@ class Predictor:
             options, every_step,
         )  # fmt: skip
 
-    def _origins(self, scene: Scene) -> Points:
-        if self.every_step:
-            return scene.points
+    def _origin_cells(self, scene: Scene) -> ndarray:
         points = scene.points
-        return points.take(
-            np.flatnonzero(points.position[0] + scene.setting.window.reach[0] >= scene.boxes[1][0, points.series])
-        )
+        to_the_end = scene.boxes[1][0, points.series] - points.position[0]
+        return np.flatnonzero((to_the_end <= scene.setting.window.reach[0]) | self.every_step)
+
+    def _shares(self, origins: Cells) -> Iterator["Predictor"]:
+        """The claims in groups of whole items, since many rules can expect far more rows than a task can hold."""
+        codes, target, item = self.claims.codes, self.claims.target, self.code % len(self.items)
+        firsts = run_starts([codes[:, 0], target])
+        visits = np.bincount(origins.items, minlength=len(self.items))[codes[firsts, 0]]
+        share = (np.cumsum(np.bincount(item[firsts], visits)) // ROWS_AT_ONCE)[item]
+        for rows in (np.flatnonzero(share == number) for number in np.unique(share)):
+            claims = Claims(codes[rows], target[rows], offsets(np.bincount(codes[rows, 0], minlength=len(self.items))))
+            by_claim = {name: getattr(self, name)[rows] for name in ("rule", "shift", "code", "latest")}
+            yield replace(self, claims=claims, **by_claim)
 
     def _best(self, series: ndarray, target: ndarray, claim: ndarray) -> ndarray:
         """The rows with the best claim for their series, target and item."""
@@ -86,17 +96,18 @@ class Predictor:
         return np.isin(window.astype(np.int64) << 32 | self.code[claim], held)
 
     def _at_target(self, scene: Scene, targets: Points, claim: ndarray) -> ndarray:
-        cells = scene.points.take(np.repeat(np.arange(len(scene.cells)), scene.cells.sizes))
+        wanted = np.flatnonzero(marks(len(self.items), self.code)[scene.cells.items])
+        cells = scene.points.take(np.searchsorted(scene.cells.ptr, wanted, side="right") - 1)
         held, asked = (
-            [cells.series, *cells.position, scene.cells.items],
+            [cells.series, *cells.position, scene.cells.items[wanted]],
             [targets.series, *targets.position, self.code[claim]],
         )
         key = sort_key([np.concatenate(both) for both in zip(held, asked, strict=True)])
         return np.isin(key[len(cells.series) :], key[: len(cells.series)])
 
-    def _claimed(self, scene: Scene) -> tuple[Points, ndarray, ndarray]:
+    def _claimed(self, scene: Scene, origins: Points) -> tuple[Points, ndarray, ndarray]:
         """The targets that this block owns, the best claim on each, and whether it came true."""
-        setting, origins, codes = scene.setting, self._origins(scene), self.claims.codes
+        setting, codes = scene.setting, self.claims.codes
         keep = marks(setting.codes, codes[codes >= 0], self.code[: len(self.code) * setting.window.ranged])
         rows = int(keep.sum()) + STACK
         scratch = scratch_for(rows, setting.codes, rows * TILE // 64)
@@ -127,7 +138,13 @@ class Predictor:
     def batches(self, scene: Scene) -> Iterator[pa.RecordBatch]:
         if not len(scene.cells) or not len(self.rule):
             return
-        slots, (targets, claims, came_true) = scene.setting.window.slots, self._claimed(scene)
+        cells = self._origin_cells(scene)
+        origins = scene.points.take(cells)
+        for share in self._shares(scene.cells.take(cells)):
+            yield from share._rows(scene, origins)
+
+    def _rows(self, scene: Scene, origins: Points) -> Iterator[pa.RecordBatch]:
+        slots, (targets, claims, came_true) = scene.setting.window.slots, self._claimed(scene, origins)
         for start in range(0, len(claims), _ROWS_IN_A_BATCH):
             rows = np.arange(start, min(start + _ROWS_IN_A_BATCH, len(claims)))
             slot = self.code[claims[rows]] // len(self.items)

@@ -30,6 +30,7 @@ def seams(blocks=1, chunk=10_000, depth_first=True, candidates=10_000, folded=10
         "search.CANDIDATES_IN_A_SCAN": candidates,
         "search.FOLDED_CANDIDATES": folded,
         "rules.RULES_IN_A_SCAN": rules,
+        "prediction.ROWS_AT_ONCE": rules // 10,
         "miner._FIRST_TOP_ITEMSETS": 2,
     }
     with ExitStack() as stack:
