@@ -45,8 +45,11 @@ class Holdings(ExitStack):
         return Parcel(broadcast)
 
     def keep(self, distributed: Any) -> Any:
-        """Store an RDD or a DataFrame, on disk where memory is short."""
-        distributed.persist(StorageLevel.MEMORY_AND_DISK)
+        """Store an RDD or a DataFrame on the executors' disks, whose page cache is fast enough to feed Python.
+
+        In memory, large byte arrays take more of the heap than Spark accounts for, and 2 GB executors run out.
+        """
+        distributed.persist(StorageLevel.DISK_ONLY)
         self.callback(distributed.unpersist, blocking=True)
         return distributed
 
