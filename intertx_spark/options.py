@@ -124,7 +124,7 @@ class Options:
     holdout_from: str | None = option(HELD_OUT, values.TIME,
         "Learn from the rows before this time, and test on the rest.")
     shuffle_steps: int | None = option(HELD_OUT, whole(2, limits.SHUFFLE_STEPS),
-        "The length of the segments that are rotated for p-values. By default 64, or five windows if that is more.")
+        "The length of the segments that are rotated for p-values. By default 256, or five windows if that is more.")
     max_tested: int = option(HELD_OUT, whole(0), "How many of the best rules get a p-value.", 1000)
     seed: int = option(HELD_OUT, whole(0), "The seed of those rotations.", 0)
     # fmt: on

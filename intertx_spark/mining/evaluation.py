@@ -22,7 +22,7 @@ from intertx_spark.mining.survey import take_survey
 from intertx_spark.mining.vocabulary import Vocabulary
 from intertx_spark.options import Options
 
-_SHORTEST_SEGMENT, _WINDOWS_IN_A_SEGMENT = 64, 5
+_SHORTEST_SEGMENT, _WINDOWS_IN_A_SEGMENT = 256, 5
 
 
 def _following_themselves(book: Rulebook, splits: Splits, lead: ndarray) -> Splits:
