@@ -8,9 +8,7 @@ import click
 
 from intertx_spark.cli.flags import Flag, option_flags, typed
 from intertx_spark.cli.job import check_source
-from intertx_spark.cli.mine import is_small, result_flags
-from intertx_spark.cli.session import spark_session
-from intertx_spark.cli.terminal import Terminal
+from intertx_spark.cli.mine import result_flags, started
 from intertx_spark.options import Options
 
 if TYPE_CHECKING:
@@ -29,13 +27,11 @@ def opened_model(
     command: str, folder: str, inputs: list[str], flags: dict[str, Any]
 ) -> Iterator[tuple["SparkSession", "Model", Callable[[str], None]]]:
     check_source(inputs, Options.parse(typed(flags), check=False))
-    with Terminal(stderr=True).progress() as progress:
-        progress("Starting Spark")
-        with spark_session(command, preload="intertx_spark.api", brief=is_small([folder, *inputs])) as spark:
-            from intertx_spark import api
+    with started(command, [folder, *inputs]) as (spark, progress):
+        from intertx_spark import api
 
-            model = api.load(folder, spark)
-            try:
-                yield spark, model, progress
-            finally:
-                model.unpersist()
+        model = api.load(folder, spark)
+        try:
+            yield spark, model, progress
+        finally:
+            model.unpersist()

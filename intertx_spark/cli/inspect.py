@@ -6,10 +6,9 @@ from typing import Any
 import click
 
 from intertx_spark.cli.flags import Flag, GroupedCommand, option_flags, typed
-from intertx_spark.cli.job import make_job, merge, read_job_file
-from intertx_spark.cli.mine import is_small
+from intertx_spark.cli.job import make_job, settings_of
+from intertx_spark.cli.mine import started
 from intertx_spark.cli.screen import percent, show_notes, what_was_read
-from intertx_spark.cli.session import spark_session
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import counted, listing
 
@@ -78,14 +77,12 @@ def inspect(config: str | None, as_json: bool | None, **flags: Any) -> None:
 
     It takes mine's options, needs no threshold and writes nothing.
     """
-    settings = merge({} if config is None else read_job_file(config), typed(flags))
+    settings = settings_of(config, typed(flags))
     job = make_job(settings | {"output": "nothing", "min_support": 1, "min_count": None})
-    with Terminal(stderr=True).progress() as progress:
-        progress("Starting Spark")
-        with spark_session("intertx inspect", preload="intertx_spark.api", brief=is_small(job.inputs)) as spark:
-            from intertx_spark import api
+    with started("intertx inspect", job.inputs) as (spark, progress):
+        from intertx_spark import api
 
-            facts = api.inspect(job.inputs or None, spark=spark, progress=progress, **job.options)
+        facts = api.inspect(job.inputs or None, spark=spark, progress=progress, **job.options)
     show_inspection(Terminal(stderr=bool(as_json)), facts)
     if as_json:
         click.echo(json.dumps(facts, indent=2))

@@ -48,6 +48,11 @@ def merge(file: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def settings_of(config: str | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """The typed flags over the job file, if there is one."""
+    return merge({} if config is None else read_job_file(config), flags)
+
+
 def _conflict(options: Options) -> str | None:
     try:
         check_together(options)

@@ -2,20 +2,23 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from intertx_spark.cli.flags import Flag, GroupedCommand, option_flags, typed
-from intertx_spark.cli.job import Job, make_job, merge, read_job_file
+from intertx_spark.cli.job import Job, make_job, settings_of
 from intertx_spark.cli.screen import show_result
 from intertx_spark.cli.session import spark_session
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.files import redact
 
 if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
     from intertx_spark.results.model import Model
 
 BEST_RULES = 10
@@ -72,16 +75,23 @@ def finish(
     return tell
 
 
-def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
+@contextmanager
+def started(command: str, inputs: list[str]) -> Iterator[tuple["SparkSession", Callable[[str], None]]]:
+    """Spark, sized for these inputs, and a function that shows each stage on the terminal."""
     with Terminal(stderr=True).progress() as progress:
         progress("Starting Spark")
-        with spark_session("intertx mine", preload="intertx_spark.api", brief=is_small(job.inputs)) as spark:
-            from intertx_spark import api
-            from intertx_spark.results.storage import check_output
+        with spark_session(command, preload="intertx_spark.api", brief=is_small(inputs)) as spark:
+            yield spark, progress
 
-            check_output(job.output, spark, job.overwrite)
-            model = api.mine(job.inputs or None, spark=spark, progress=progress, **job.options)
-            tell = finish(model, job.output, job.overwrite, show, progress)
+
+def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
+    with started("intertx mine", job.inputs) as (spark, progress):
+        from intertx_spark import api
+        from intertx_spark.results.storage import check_output
+
+        check_output(job.output, spark, job.overwrite)
+        model = api.mine(job.inputs or None, spark=spark, progress=progress, **job.options)
+        tell = finish(model, job.output, job.overwrite, show, progress)
     tell(bool(as_json))
 
 
@@ -105,5 +115,4 @@ def mine(config: str | None, show: int | None, as_json: bool | None, **flags: An
       intertx mine sales.parquet --output out --basket receipt \\
           --items product --min-count 20
     """
-    file = {} if config is None else read_job_file(config)
-    run_job(make_job(merge(file, typed(flags))), show, as_json)
+    run_job(make_job(settings_of(config, typed(flags))), show, as_json)

@@ -1,8 +1,5 @@
 """A pandas frame as a Spark frame, by way of Arrow."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from intertx_spark.errors import IntertxError
 from intertx_spark.prepare.arrow_times import restore_times, spark_schema
 from intertx_spark.prepare.roles import Role, folded
+from intertx_spark.prepare.sql import with_setting
 
 _ARROW = "spark.sql.execution.arrow.pyspark.enabled"
 _UNCONVERTIBLE = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
@@ -48,21 +46,8 @@ def from_pandas(spark: SparkSession, frame: pd.DataFrame, roles: dict[str, Role]
         else pd.arrays.ArrowExtensionArray(column)
         for name, column in zip(names, table.columns, strict=True)
     }
-    with _arrow_enabled(spark):
+    with with_setting(spark, _ARROW, "true"):
         return restore_times(spark.createDataFrame(pd.DataFrame(plain), schema), counts)
-
-
-@contextmanager
-def _arrow_enabled(spark: SparkSession) -> Iterator[None]:
-    before = spark.conf.get(_ARROW, None)
-    spark.conf.set(_ARROW, "true")
-    try:
-        yield
-    finally:
-        if before is None:
-            spark.conf.unset(_ARROW)
-        else:
-            spark.conf.set(_ARROW, before)
 
 
 def _array(name: str, values: pd.Series, role: Role) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
@@ -54,14 +54,19 @@ def floor_div(value: str, by: object) -> str:
 
 
 @contextmanager
-def in_zone(spark: SparkSession, zone: str) -> Iterator[None]:
-    """Spark fixes an expression's zone when it analyses it, so plans made here keep theirs afterwards."""
-    callers = spark.conf.get(_ZONE, None)
-    spark.conf.set(_ZONE, zone)
+def with_setting(spark: SparkSession, name: str, value: str) -> Iterator[None]:
+    """A session setting for a while. The caller's own value, or its absence, is put back."""
+    callers = spark.conf.get(name, None)
+    spark.conf.set(name, value)
     try:
         yield
     finally:
-        spark.conf.unset(_ZONE) if callers is None else spark.conf.set(_ZONE, callers)
+        spark.conf.unset(name) if callers is None else spark.conf.set(name, callers)
+
+
+def in_zone(spark: SparkSession, zone: str) -> AbstractContextManager[None]:
+    """Spark fixes an expression's zone when it analyses it, so plans made here keep theirs afterwards."""
+    return with_setting(spark, _ZONE, zone)
 
 
 def _first_sentences(message: str) -> str:
