@@ -37,6 +37,7 @@ class Pairs(NamedTuple):
     mass: ndarray
     best: float = 0.0  # the largest mass seen, frequent or not
     left: Any = 0  # PWM: each period's change in the number of candidates
+    dropped: float = 0.0  # top_k: no pair that was left out for being too weak weighs more
 
     def take(self, rows: ndarray) -> "Pairs":
         return self._replace(anchor=self.anchor[rows], code=self.code[rows], mass=self.mass[rows])
@@ -44,8 +45,9 @@ class Pairs(NamedTuple):
     @staticmethod
     def concatenate(parts: list["Pairs"]) -> "Pairs":
         parts = [Pairs(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int64)), *parts]
-        anchor, code, mass, best, left = zip(*parts, strict=True)
-        return Pairs(np.concatenate(anchor), np.concatenate(code), np.concatenate(mass), max(best), sum(left))
+        anchor, code, mass, best, left, dropped = zip(*parts, strict=True)
+        anchors, codes, masses = map(np.concatenate, (anchor, code, mass))
+        return Pairs(anchors, codes, masses, max(best), sum(left), max(dropped))
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class _Scan:
     items: int
     due: ndarray
     slack: float
-    most: int
+    most: int | None  # pairs to keep of each slice or share
     singles: bool = False
     table: Any = None  # the type of the pair array's cells
     hash_into: Buckets | None = None
@@ -105,8 +107,9 @@ class _Scan:
             order, left = np.lexsort((lists.period, lists.anchor)), np.zeros(len(self.due) - 1, np.int64)
             kept = filter_progressively(lists, offsets(lists.size), order, self.due, self.slack, len(self.keep), left)
             pairs = Pairs(kept[0].copy(), kept[1].copy(), kept[2].copy(), left=left)
-        if len(pairs.mass) > self.most:
-            pairs = pairs.take(np.flatnonzero(pairs.mass >= np.partition(pairs.mass, -self.most)[-self.most]))
+        if self.most and len(pairs.mass) > self.most:
+            dropped = np.partition(pairs.mass, -self.most - 1)[-self.most - 1]
+            pairs = pairs.take(np.flatnonzero(pairs.mass > dropped))._replace(dropped=dropped * (1 + _SLACK))
         return pairs
 
 
@@ -138,7 +141,7 @@ def _scan(data: Data, problem: Problem, keep: ndarray, listing: bool, by_period:
     data.scans += 1
     due = problem.due if by_period else np.array([0.0, problem.threshold])
     shares = min(max(math.ceil(problem.pair_estimate / _PAIRS_IN_A_SHARE), data.workers.count), _MOST_SHARES)
-    most = problem.strongest + 1 if problem.strongest and not by_period else limits.CANDIDATE_PAIRS
+    most = None if by_period else problem.strongest
     # The driver holds a few shares at a time; executors spill theirs to disk.
     at_once = 2 * data.workers.count if data.blocks.in_memory and listing else shares
     results: dict = {}

@@ -111,6 +111,7 @@ def search(data: Data, problem: Problem, journal: Journal, distinct_items: int) 
     if problem.max_length > 1:
         pairs = first.pairs or second_pass(data, problem, large, first.buckets)
         journal.best_mass[2] = pairs.best
+        problem.threshold = max(problem.threshold, int(pairs.dropped) + 1)
         if first.algorithm == "pwm":
             candidates = len(pairs.code)
             journal.period_candidates = np.cumsum(pairs.left + np.zeros(len(problem.due) - 1, int)).tolist()

@@ -1,6 +1,6 @@
 """What each algorithm does in its passes, and the refusals of a search that is too large."""
 
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from random import Random
 
 import numpy as np
@@ -141,3 +141,12 @@ def test_an_empty_result_tells_the_best_figures_seen():
     rows = [(0, (t,), items) for t, items in enumerate([["p", "q"], ["p"], ["p"], ["q"], ["q"]])]
     assert "0.6 for an item and 0.2 for a pair" in summary_of(rows, min_support=0.9)["notes"][-1]
     assert "best confidence was 0.3333" in summary_of(rows, min_support=0.2)["notes"][-1]
+
+
+@pytest.mark.parametrize("algorithm", ["e-apriori", "ea-apriori"])
+def test_top_k_looks_past_strong_pairs_that_are_no_itemsets(algorithm):
+    rows = [(0, (t,), ["a"] if t < 10 else ["p", "q"]) for t in range(13)]
+    ancestors = dict(pairwise("abcdefghi"))
+    with seams():
+        job, findings = mine_rows(rows, {"top_k": 2, "hierarchy": ancestors, "algorithm": algorithm})
+    assert [rule["rule"] for rule in records(job, findings, "rules")] == ["p => q", "q => p"]
