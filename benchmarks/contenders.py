@@ -4,7 +4,8 @@ import subprocess
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from pyspark.sql import SparkSession
 import intertx_spark as itx
 from benchmarks import digest
 from benchmarks.digest import Digest
-from benchmarks.spark import release_heap, session
+from benchmarks.spark import CORES, release_heap, session
+from intertx_spark.cluster.loading import quick_reading
 from intertx_spark.mining.exact import as_typed, least_mass
 
 Options = dict[str, Any]
@@ -26,6 +28,19 @@ def window_width(options: Options) -> int:
 def least_count(options: Options, transactions: int) -> int:
     """The count that our threshold comes to, so that a peer's floats cannot move it."""
     return options.get("min_count") or least_mass(as_typed(options["min_support"]), transactions)
+
+
+def _drain(batches: Iterator[Any]) -> Iterator[Any]:
+    deque(batches, maxlen=0)
+    return iter(())
+
+
+def read_into_python(path: Path) -> None:
+    """The floor: Spark reads the files and hands every row to Python as Arrow, which does nothing with it."""
+    reader = session().read
+    rows = reader.csv(str(path), header=True) if path.suffix == ".csv" else reader.parquet(str(path))
+    with quick_reading(session()):
+        rows.coalesce(CORES).mapInArrow(_drain, "nothing int").collect()
 
 
 class Contender(ABC):

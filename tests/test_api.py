@@ -27,9 +27,10 @@ def same(a, b):
     assert_df_equality(a, b, ignore_row_order=True, ignore_nullable=True)
 
 
-@pytest.mark.parametrize("by_driver", [200_000, 0])
-def test_a_saved_model_loads_whole_and_can_be_saved_over_itself(model, tmp_path, monkeypatch, by_driver):
-    monkeypatch.setattr("intertx_spark.results.holders.WRITTEN_BY_THE_DRIVER", by_driver)
+@pytest.mark.parametrize("writer", ["driver", "threads", "executors"])
+def test_a_saved_model_loads_whole_and_can_be_saved_over_itself(model, tmp_path, monkeypatch, writer):
+    monkeypatch.setattr("intertx_spark.results.holders.WRITTEN_BY_THE_DRIVER", 100 * (writer == "driver"))
+    monkeypatch.setattr("intertx_spark.results.model.is_one_machine", lambda _: writer == "threads")
     model.save(tmp_path / "out")
     loaded = itx.load(tmp_path / "out")
     loaded.save(tmp_path / "out", overwrite=True)

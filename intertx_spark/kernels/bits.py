@@ -10,6 +10,7 @@ from numpy import ndarray
 from intertx_spark.kernels.jit import helper
 
 ONE = np.uint64(1)
+STRETCH = 64  # words
 
 
 @intrinsic
@@ -23,14 +24,42 @@ def lowest_bit(word: Any) -> int:
 
 
 @helper
-def intersect(pool: ndarray, left: int, right: int, out: int, words: int) -> int:
-    """AND two rows into a third, and count its bits. Unsigned indexes let the loop vectorise."""
-    a, b, c = np.uint64(left * words), np.uint64(right * words), np.uint64(out * words)
+def _and_words(pool: ndarray, left: int, right: int, out: int, words: int) -> int:
+    """Unsigned indexes let the loop vectorise."""
+    a, b, c = np.uint64(left), np.uint64(right), np.uint64(out)
     count = 0
     for word in range(np.uint64(words)):
         both = pool[a + word] & pool[b + word]
         pool[c + word] = both
         count += popcount(both)
+    return count
+
+
+@helper
+def intersect(pool: ndarray, left: int, right: int, out: int, words: int) -> int:
+    """AND two rows into a third, and count its bits."""
+    return _and_words(pool, left * words, right * words, out * words, words)
+
+
+@helper
+def bits_so_far(pool: ndarray, row: int, words: int, so_far: ndarray) -> int:
+    """A row's bits, noting how many there are up to the end of each stretch."""
+    count = 0
+    for start in range(0, words, STRETCH):
+        for word in range(np.uint64(row * words + start), np.uint64(row * words + min(start + STRETCH, words))):
+            count += popcount(pool[word])
+        so_far[start // STRETCH] = count
+    return count
+
+
+@helper
+def intersect_unless(pool: ndarray, left: int, right: int, out: int, words: int, so_far: ndarray, spare: int) -> int:
+    """Like `intersect`, but 0 as soon as the left row has lost more than `spare` of its bits."""
+    count = 0
+    for at in range(0, words, STRETCH):
+        count += _and_words(pool, left * words + at, right * words + at, out * words + at, min(STRETCH, words - at))
+        if so_far[at // STRETCH] - count > spare:
+            return 0
     return count
 
 

@@ -35,25 +35,24 @@ def lower_bound(values: ndarray, first: int, last: int, wanted: int) -> int:
 
 
 @kernel
-def gather(ptr: ndarray, items: ndarray, order: ndarray) -> tuple[ndarray, ndarray]:
-    """The lists at `order`, laid end to end."""
-    out_ptr = np.empty(len(order) + 1, np.int64)
-    out_ptr[0] = 0
-    for at in range(len(order)):
-        out_ptr[at + 1] = out_ptr[at] + ptr[order[at] + 1] - ptr[order[at]]
-    out = np.empty(out_ptr[-1], np.int32)
+def _gather(ptr: ndarray, items: ndarray, order: ndarray, out_ptr: ndarray, out: ndarray) -> None:
     for at in range(len(order)):
         source, target = np.uint64(ptr[order[at]]), np.uint64(out_ptr[at])
         for offset in range(np.uint64(out_ptr[at + 1] - out_ptr[at])):
             out[target + offset] = items[source + offset]
+
+
+def gather(ptr: ndarray, items: ndarray, order: ndarray) -> tuple[ndarray, ndarray]:
+    """The lists at `order`, laid end to end."""
+    out_ptr = np.zeros(len(order) + 1, np.int64)
+    np.cumsum(ptr[1:][order] - ptr[order], out=out_ptr[1:])
+    out = np.empty(out_ptr[-1], np.int32)
+    _gather(ptr, items, order, out_ptr, out)
     return out_ptr, out
 
 
 @kernel
-def as_sets(ptr: ndarray, items: ndarray, codes: int) -> tuple[ndarray, ndarray]:
-    """Each list sorted, without repeats. Items lie in `range(codes)`."""
-    out_ptr, out = np.empty(len(ptr), np.int64), np.empty(len(items) + 1, np.int32)
-    seen_in = np.full(codes, -1, np.int32)
+def _as_sets(ptr: ndarray, items: ndarray, seen_in: ndarray, out_ptr: ndarray, out: ndarray) -> None:
     out_ptr[0] = size = 0
     for cell in range(len(ptr) - 1):
         for at in range(ptr[cell], ptr[cell + 1]):
@@ -63,4 +62,10 @@ def as_sets(ptr: ndarray, items: ndarray, codes: int) -> tuple[ndarray, ndarray]
             seen_in[np.uint32(item)] = cell
         sort_range(out, out_ptr[cell], size)
         out_ptr[cell + 1] = size
-    return out_ptr, out[:size]
+
+
+def as_sets(ptr: ndarray, items: ndarray, codes: int) -> tuple[ndarray, ndarray]:
+    """Each list sorted, without repeats. Items lie in `range(codes)`."""
+    out_ptr, out = np.empty(len(ptr), np.int64), np.empty(len(items) + 1, np.int32)
+    _as_sets(ptr, items, np.full(codes, -1, np.int32), out_ptr, out)
+    return out_ptr, out[: out_ptr[-1]]

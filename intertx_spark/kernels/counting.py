@@ -12,7 +12,7 @@ from intertx_spark.kernels.bits import ONE, BitWeights, intersect, load_weights,
 from intertx_spark.kernels.cells import lower_bound
 from intertx_spark.kernels.jit import helper, kernel
 from intertx_spark.kernels.tree import Tree
-from intertx_spark.kernels.windows import Windows, project
+from intertx_spark.kernels.visits import WINDOW, Windows, project
 
 TILE = 8192  # visits in a bitmap: a thousand rows still fit in the second-level cache
 STACK = 66
@@ -141,7 +141,7 @@ def count_steps(
         for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):
             words = _open_tile(windows, program, index, first, min(first + TILE, end), scratch)
             if len(mass):
-                load_weights(bits, weight, windows.visit_window, first, min(first + TILE, end))
+                load_weights(bits, weight, windows.visits[:, WINDOW], first, min(first + TILE, end))
             for step in range(program.step_ptr[index], program.step_ptr[index + 1]):
                 count = _run_step(program, step, words, pool, counts)
                 freq[step] += count
@@ -178,7 +178,7 @@ def count_frames(
             size = min(TILE, end - first)
             words = _open_tile(windows, program, index, first, first + size, scratch)
             for bit in range(size - 1, -1, -1):
-                kind_of[bit] = kinds.of_window[windows.visit_window[first + bit]]
+                kind_of[bit] = kinds.of_window[windows.visits[first + bit, WINDOW]]
                 run_end[bit] = run_end[bit + 1] if bit + 1 < size and kind_of[bit + 1] == kind_of[bit] else bit + 1
             for step in range(program.step_ptr[index], program.step_ptr[index + 1]):
                 if not _run_step(program, step, words, pool, counts) or frames.ptr[step] == frames.ptr[step + 1]:
@@ -212,6 +212,6 @@ def list_occurrences(windows: Windows, program: Program, scratch: Scratch, curso
                 for word in range(words):
                     rest = pool[(program.most_rows + program.depth[step]) * words + word]
                     while rest:
-                        out[cursor[step]] = windows.visit_window[first + (word << 6) + lowest_bit(rest)]
+                        out[cursor[step]] = windows.visits[first + (word << 6) + lowest_bit(rest), WINDOW]
                         cursor[step] += 1
                         rest &= rest - ONE

@@ -2,13 +2,24 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy import ndarray
 
-from intertx_spark.kernels.bits import BitWeights, intersect, load_weights, weigh
+from intertx_spark.kernels.bits import (
+    ONE,
+    BitWeights,
+    bits_so_far,
+    intersect,
+    intersect_unless,
+    load_weights,
+    lowest_bit,
+    weigh,
+)
 from intertx_spark.kernels.counting import STACK, Scratch
 from intertx_spark.kernels.jit import helper, kernel
 from intertx_spark.kernels.tree import CONSEQUENT_ONLY, KEY, Grammar, Tree, has_role, may_join
-from intertx_spark.kernels.windows import Windows, project
+from intertx_spark.kernels.visits import WINDOW, Windows, project
+from intertx_spark.kernels.windows import BASE, END, START
 
 DONE, OUTPUT_FULL, POOL_FULL, TOO_DEEP, OUT_OF_WORK = range(5)
 
@@ -18,6 +29,7 @@ class Goal(NamedTuple):
     heaviest: int  # the largest weight of an origin, or 0 without weights
     max_length: int
     most_work: int  # words to AND before giving up
+    visit_cost: int  # reading one visit's codes takes as long as this many words
 
 
 class Found(NamedTuple):
@@ -29,8 +41,8 @@ class Found(NamedTuple):
     mass: ndarray
 
 
-class Descent(NamedTuple):
-    """The stack: levels of siblings, each a range of the pool's rows."""
+class Stack(NamedTuple):
+    """Levels of siblings, each a range of the pool's rows."""
 
     code: ndarray  # by row
     node: ndarray
@@ -39,14 +51,30 @@ class Descent(NamedTuple):
     consequents: ndarray
     tried: ndarray  # by size: the candidates below the current pair
     totals: ndarray  # nodes written; words ANDed
+    so_far: ndarray  # by stretch of the row being extended: its bits up to there
+
+
+@helper
+def _tally(windows: Windows, first: int, row: int, words: int, scratch: Scratch) -> None:
+    """Count in `scratch.word` how often each code's row meets this one, by reading the visits that this one marks."""
+    for word in range(words):
+        rest = scratch.pool[row * words + word]
+        while rest:
+            visit = np.uint64(first + (word << 6) + lowest_bit(rest))
+            base = windows.visits[visit, BASE]
+            for at in range(np.uint64(windows.visits[visit, START]), np.uint64(windows.visits[visit, END])):
+                scratch.word[np.uint32(scratch.row_of[np.uint32(windows.codes[at] - base)])] += ONE
+            rest &= rest - ONE
 
 
 @helper
 def _below_pair(
-    row: int, rows: int, needs_key: bool, grammar: Grammar, goal: Goal, words: int, pool: ndarray,
-    bits: BitWeights, stack: Descent, found: Found,
+    windows: Windows, first: int, row: int, rows: int, needs_key: bool, grammar: Grammar, goal: Goal, words: int,
+    scratch: Scratch, bits: BitWeights, stack: Stack, found: Found,
 ) -> int:  # fmt: skip
     """Write every frequent itemset that starts with the pair in `row`."""
+    pool, least = scratch.pool, (goal.threshold - 1) // max(goal.heaviest, 1) + 1
+    unconstrained = len(grammar.role) + len(grammar.related) + len(grammar.near) == 0
     level, size, capacity = 0, stack.totals[0], min(len(pool) // words, len(stack.code))
     stack.first[0], stack.first[1], stack.next[0] = 2, rows, row
     while True:
@@ -68,13 +96,25 @@ def _below_pair(
             return OUT_OF_WORK
         consequents = stack.consequents[level] + has_role(grammar, stack.code[own], CONSEQUENT_ONLY)
         keyless, top, tried = needs_key and level == 0, end, 0
-        for sibling in range(2 if keyless else own + 1, end):
-            if not may_join(grammar, stack.code[own], stack.code[sibling], keyless, consequents):
+        begin, held = 2 if keyless else own + 1, bits_so_far(pool, own, words, stack.so_far)
+        if held < least or (keyless and not has_role(grammar, stack.code[own], KEY)):
+            continue
+        # In sparse data few siblings meet a row at all, and its own visits tell which for less than their bitmaps do.
+        tallied = held * goal.visit_cost < (end - begin) * (words + 16)
+        if tallied:
+            for each in range(rows):
+                scratch.word[each] = 0
+            _tally(windows, first, own, words, scratch)
+        stack.totals[1] += min(held * goal.visit_cost, (end - begin) * (words + 16))
+        for sibling in range(begin, end):
+            if not (unconstrained or may_join(grammar, stack.code[own], stack.code[sibling], keyless, consequents)):
                 continue
             tried += 1
-            mass = freq = intersect(pool, own, sibling, top, words)
+            if tallied and scratch.word[np.uint32(scratch.row_of[np.uint32(stack.code[sibling])])] < np.uint64(least):
+                continue
+            mass = freq = intersect_unless(pool, own, sibling, top, words, stack.so_far, held - least)
             if goal.heaviest:
-                mass = weigh(pool, top, words, freq, bits) if freq * goal.heaviest >= goal.threshold else 0
+                mass = weigh(pool, top, words, freq, bits) if freq >= least else 0
             if mass >= goal.threshold:
                 found.parent[size], found.code[size], found.freq[size] = stack.node[own], stack.code[sibling], freq
                 if goal.heaviest:
@@ -83,7 +123,6 @@ def _below_pair(
                 size += 1
                 top += 1
         stack.tried[level + 3] += tried
-        stack.totals[1] += tried * (words + 16)
         if top > end + 1 and level + 3 < goal.max_length:
             level += 1
             stack.first[level + 1], stack.next[level], stack.consequents[level] = top, end, consequents
@@ -92,14 +131,19 @@ def _below_pair(
 @kernel
 def descend(
     windows: Windows, weight: ndarray, tree: Tree, grammar: Grammar, pairs: ndarray, goal: Goal, scratch: Scratch,
-    bits: BitWeights, stack: Descent, found: Found, pair_counts: ndarray, tried: ndarray,
+    bits: BitWeights, stack: Stack, found: Found, pair_counts: ndarray, tried: ndarray,
 ) -> tuple[int, int]:  # fmt: skip
-    """Count each of `pairs` (ascending nodes) and search below it. Returns how many are done, and why it stopped."""
+    """Count each of `pairs` (ascending nodes) and search below it. Returns how many are done, and why it stopped.
+
+    The scratch cannot be used again.
+    """
     pool, anchor_node = scratch.pool, -1
-    words = rows = first_pair = 0
+    words = rows = first = first_pair = 0
     needs_key = False
     for index in range(len(pairs)):
         if tree.parent[pairs[index]] != anchor_node:
+            for row in range(2, rows):
+                scratch.row_of[stack.code[row]] = 0
             anchor_node = tree.parent[pairs[index]]
             anchor, first_pair, rows = (
                 tree.code[anchor_node],
@@ -113,22 +157,20 @@ def descend(
                 stack.code[row], stack.node[row] = tree.code[first_pair + row - 2], ~(first_pair + row - 2)
                 scratch.row_of[stack.code[row]] = row
             words = project(windows, first, last, scratch.row_of, rows, scratch.word, pool)
-            for row in range(2, rows):
-                scratch.row_of[stack.code[row]] = 0
-            if goal.heaviest:
-                load_weights(bits, weight, windows.visit_window, first, last)
+            if goal.heaviest and words:
+                load_weights(bits, weight, windows.visits[:, WINDOW], first, last)
             needs_key = len(grammar.role) > 0 and not has_role(grammar, anchor, KEY)
             stack.consequents[0] = has_role(grammar, anchor, CONSEQUENT_ONLY)
         row = pairs[index] - first_pair + 2
         freq = intersect(pool, row, row, row, words)
-        pair_counts[0, index], pair_counts[1, index] = (
-            freq,
-            weigh(pool, row, words, freq, bits) if goal.heaviest else freq,
-        )
-        if goal.max_length > 2:
+        pair_counts[0, index] = freq
+        pair_counts[1, index] = weigh(pool, row, words, freq, bits) if goal.heaviest and freq else freq
+        if goal.max_length > 2 and freq:
             for size in range(STACK):
                 stack.tried[size] = 0
-            reason = _below_pair(row, rows, needs_key, grammar, goal, words, pool, bits, stack, found)
+            reason = _below_pair(
+                windows, first, row, rows, needs_key, grammar, goal, words, scratch, bits, stack, found
+            )
             if reason != DONE:
                 return index, reason
             for size in range(STACK):

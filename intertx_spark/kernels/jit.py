@@ -87,7 +87,10 @@ class _Cache(caching.FunctionCache):
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on first use. It releases the GIL and starts no threads."""
+    """Compile `function` on first use. It releases the GIL and starts no threads.
+
+    Pass large arrays in: NumPy asks for huge pages and Numba does not, so NumPy's are several times quicker to fill.
+    """
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     if cache_folder() and not numba.config.DISABLE_JIT:
         dispatcher._cache, compile_or_load = _Cache(function), dispatcher.compile

@@ -6,7 +6,8 @@ import numpy as np
 from numpy import ndarray
 
 from intertx_spark.kernels.jit import helper, kernel
-from intertx_spark.kernels.windows import Windows
+from intertx_spark.kernels.visits import WINDOW, Windows, later_codes
+from intertx_spark.kernels.windows import BASE, END, START
 
 
 class PairLists(NamedTuple):
@@ -19,11 +20,18 @@ class PairLists(NamedTuple):
     mass: ndarray
 
 
+@helper
+def _of_window(values: ndarray, windows: Windows, visit: int) -> int:
+    """One value stands for all windows, which spares a read from a far place."""
+    return values[np.uint32(windows.visits[visit, WINDOW] * (len(values) > 1))]
+
+
 @kernel
-def add_singles(ptr: ndarray, codes: ndarray, weight: ndarray, mass: ndarray) -> None:
-    for window in range(len(ptr) - 1):
-        for at in range(np.uint64(ptr[window]), np.uint64(ptr[window + 1])):
-            mass[np.uint32(codes[at])] += weight[window]
+def add_singles(extents: ndarray, codes: ndarray, weight: ndarray, mass: ndarray) -> None:
+    for window in range(len(extents)):
+        amount, base = weight[window], extents[window, BASE]
+        for at in range(np.uint64(extents[window, START]), np.uint64(extents[window, END])):
+            mass[np.uint32(codes[at] - base)] += amount
 
 
 @kernel
@@ -32,45 +40,44 @@ def add_pairs(windows: Windows, weight: ndarray, table: ndarray) -> None:
     for anchor in range(len(table)):
         row = table[anchor]
         for visit in range(windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]):
-            window = np.uint32(windows.visit_window[visit])
-            amount = weight[window]
-            for at in range(np.uint64(windows.visit_start[visit]), np.uint64(windows.ptr[window + 1])):
-                row[np.uint32(windows.codes[at])] += amount
+            amount, base = _of_window(weight, windows, visit), windows.visits[visit, BASE]
+            for at in later_codes(windows, visit):
+                row[np.uint32(windows.codes[at] - base)] += amount
 
 
 @kernel
-def list_pairs(windows: Windows, weight: ndarray, period: ndarray, anchors: ndarray, codes: int) -> PairLists:
-    """The pairs of some anchors, summed by period. Each anchor's visits must be in order of period."""
-    visits = most = 0
+def list_pairs(windows: Windows, weight: ndarray, period: ndarray, anchors: ndarray, keep: ndarray) -> PairLists:
+    """The pairs of some anchors with the codes to `keep`, summed by period. Visits must be in order of period."""
+    codes, visits, most = len(keep), 0, 0
     for anchor in anchors:
         for visit in range(windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]):
             visits += 1
-            most += windows.ptr[windows.visit_window[visit] + 1] - windows.visit_start[visit]
+            most += windows.visits[visit, END] - windows.visits[visit, START]
     out_anchor, out_period, out_size = (
         np.empty(visits, np.int32),
         np.empty(visits, np.int32),
         np.empty(visits, np.int32),
     )
     out_codes, out_mass = np.empty(most + 1, np.int32), np.empty(most, np.float64)
-    row, seen_in = np.zeros(codes, np.float64), np.zeros(codes, np.int32)
+    row = np.full(codes, -1.0)  # negative until the code is seen, since a weight may be zero
     groups = size = 0
     for anchor in anchors:
         visit, end = windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]
         while visit < end:
-            now, begin = period[windows.visit_window[visit]], size
-            while visit < end and period[windows.visit_window[visit]] == now:
-                window = windows.visit_window[visit]
-                amount = weight[window]
-                for at in range(np.uint64(windows.visit_start[visit]), np.uint64(windows.ptr[window + 1])):
-                    code = np.uint32(windows.codes[at])
-                    out_codes[np.uint64(size)] = code
-                    size += seen_in[code] <= groups
-                    seen_in[code] = groups + 1
-                    row[code] += amount
+            now, begin, seen = _of_window(period, windows, visit), size, size
+            while visit < end and _of_window(period, windows, visit) == now:
+                amount, base = _of_window(weight, windows, visit), windows.visits[visit, BASE]
+                for at in later_codes(windows, visit):
+                    code = np.uint32(windows.codes[at] - base)
+                    out_codes[np.uint64(seen)] = code
+                    seen += row[code] < 0
+                    row[code] = max(row[code], 0.0) + amount
                 visit += 1
-            for entry in range(np.uint64(begin), np.uint64(size)):
-                out_mass[entry] = row[np.uint32(out_codes[entry])]
-                row[np.uint32(out_codes[entry])] = 0
+            for entry in range(np.uint64(begin), np.uint64(seen)):
+                code = np.uint32(out_codes[entry])
+                out_codes[np.uint64(size)], out_mass[np.uint64(size)] = code, row[code]
+                size += keep[code]
+                row[code] = -1
             out_anchor[groups], out_period[groups], out_size[groups] = anchor, now, size - begin
             groups += 1
     return PairLists(out_anchor[:groups], out_period[:groups], out_size[:groups], out_codes[:size], out_mass[:size])

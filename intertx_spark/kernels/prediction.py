@@ -8,7 +8,7 @@ from numpy import ndarray
 from intertx_spark.kernels.bits import ONE, intersect, lowest_bit
 from intertx_spark.kernels.counting import TILE, Scratch
 from intertx_spark.kernels.jit import kernel
-from intertx_spark.kernels.windows import Windows, project
+from intertx_spark.kernels.visits import WINDOW, Windows, project
 
 
 class Claims(NamedTuple):
@@ -52,7 +52,8 @@ def first_claims(windows: Windows, claims: Claims, scratch: Scratch) -> tuple[nd
                     rest = pool[holds * words + word]
                     pool[unclaimed * words + word] ^= rest
                     while rest:
-                        out[0, size], out[1, size] = windows.visit_window[first + (word << 6) + lowest_bit(rest)], claim
+                        out[0, size] = windows.visits[first + (word << 6) + lowest_bit(rest), WINDOW]
+                        out[1, size] = claim
                         size += 1
                         rest &= rest - ONE
         for claim in range(begin, stop):

@@ -1,6 +1,7 @@
 """Turns transactions into windows: for each origin, the extended items that hold there.
 
 An extended item's code is `slot * items + item`. Slot 0 is the origin itself, and its items are the anchors.
+A window's extent says where its codes lie in an array, and a base to take from each. Both wrap around at 32 bits.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from numpy import ndarray
 
 from intertx_spark.kernels.cells import lower_bound
 from intertx_spark.kernels.jit import helper, kernel
+
+START, END, BASE = range(3)
 
 
 class Places(NamedTuple):
@@ -42,16 +45,6 @@ class Sweep(NamedTuple):
     inside: ndarray  # by range: those items, in no order
     place: ndarray  # by range and item: its index in `inside`
     size: ndarray
-
-
-class Windows(NamedTuple):
-    """Windows, and for each anchor its visits: the windows that hold it, and where in them the later codes start."""
-
-    ptr: ndarray
-    codes: ndarray
-    visit_ptr: ndarray
-    visit_window: ndarray
-    visit_start: ndarray
 
 
 @helper
@@ -175,43 +168,30 @@ def fill_windows(
 
 
 @kernel
-def index_anchors(ptr: ndarray, codes: ndarray, items: int, order: ndarray) -> Windows:
-    """List each anchor's visits, with the windows taken in `order`."""
-    visit_ptr = np.zeros(items + 2, np.int64)
-    for window in range(len(ptr) - 1):
-        for at in range(np.uint64(ptr[window]), np.uint64(ptr[window + 1])):
-            if codes[at] >= items:
-                break
-            visit_ptr[np.uint32(codes[at] + 2)] += 1
-    for item in range(items):
-        visit_ptr[item + 2] += visit_ptr[item + 1]
-    visit_window, visit_start = np.empty(visit_ptr[-1], np.int32), np.empty(visit_ptr[-1], np.int32)
-    for window in order:
-        for at in range(np.uint64(ptr[window]), np.uint64(ptr[window + 1])):
-            if codes[at] >= items:
-                break
-            visit = np.uint64(visit_ptr[np.uint32(codes[at] + 1)])
-            visit_ptr[np.uint32(codes[at] + 1)] += 1
-            visit_window[visit], visit_start[visit] = window, at + np.uint64(1)
-    return Windows(ptr, codes, visit_ptr[:-1], visit_window, visit_start)
+def slide_windows(
+    cells: Places, ptr: ndarray, items: ndarray, span: int, keep: ndarray, lowest: int,
+    origins: ndarray, start: ndarray, extents: ndarray, codes: ndarray,
+) -> tuple[int, int]:  # fmt: skip
+    """Windows along time alone, which overlap in one array of `time * items + item`, so that nothing is copied.
 
-
-@helper
-def project(windows: Windows, first: int, last: int, row_of: ndarray, rows: int, word: ndarray, pool: ndarray) -> int:
-    """Fill the pool's first rows with bitmaps over some of an anchor's visits, and return the words in a row.
-
-    Row 1 is the anchor's own, and each code's is `row_of[code]`. Row 0 takes the codes that nobody asked for.
+    `keep` marks items, at every lag alike. `origins` comes with a number for each cell that is one and -1 for
+    the others, and is left with those that have an anchor. Returns how many windows and codes were written.
     """
-    words = (last - first + 63) >> 6
-    for column in range(words):
-        for row in range(rows):
-            word[row] = 0
-        for visit in range(first + (column << 6), min(first + ((column + 1) << 6), last)):
-            bit = np.uint64(1) << np.uint64((visit - first) & 63)
-            word[1] |= bit
-            end = windows.ptr[np.uint32(windows.visit_window[visit] + 1)]
-            for at in range(np.uint64(windows.visit_start[visit]), np.uint64(end)):
-                word[np.uint32(row_of[np.uint32(windows.codes[at])])] |= bit
-        for row in range(1, rows):
-            pool[np.uint64(row * words + column)] = word[row]
-    return words
+    width, time = len(keep), cells.time
+    start[0] = size = count = 0
+    for cell in range(len(time)):
+        for at in range(np.uint64(ptr[cell]), np.uint64(ptr[cell + 1])):
+            item = items[at] - lowest
+            codes[np.uint64(size)] = time[cell] * width + item
+            size += (item >= 0) & keep[np.uint32(max(item, 0))]
+        start[cell + 1] = size
+    for column in range(len(cells.column_ptr) - 1):
+        after, end = cells.column_ptr[column], cells.column_ptr[column + 1]
+        for cell in range(after, end):
+            while after < end and time[after] <= time[cell] + span:
+                after += 1
+            origins[count] = origins[cell]
+            extents[count, START], extents[count, END] = start[cell], start[after]
+            extents[count, BASE] = time[cell] * width
+            count += (origins[cell] >= 0) & (start[cell] < start[cell + 1])
+    return count, size

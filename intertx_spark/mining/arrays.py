@@ -8,6 +8,8 @@ from numpy import ndarray
 
 from intertx_spark.mining.exact import ROOMY
 
+_TRIED = 50_000  # values, to tell whether they repeat
+
 
 def _one_key(columns: Iterable[ndarray], rows: int, ordered: bool) -> ndarray:
     """One int64 that is equal where all the columns are and, if `ordered`, sorts as they do."""
@@ -77,16 +79,18 @@ def padded(matrices: Sequence[ndarray]) -> ndarray:
     return out
 
 
-def narrow(values: ndarray) -> tuple[ndarray, int]:
-    """Integers in their smallest type, for travel: what is left of them above their least, and that least."""
+def narrow(values: ndarray) -> tuple[ndarray, int | ndarray]:
+    """Integers in few bytes, for travel: as their excess over their least, or as indexes into the distinct ones."""
     low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
-    if high - low >= 2**32:
+    if high - low < 2**32:
+        return (values - low if low else values).astype(np.min_scalar_type(high - low)), low
+    head = values[:_TRIED]
+    if 2 * len(pd.unique(head)) > len(head):
         return values, 0
-    return (values - low if low else values).astype(np.min_scalar_type(high - low)), low
+    codes, distinct = pd.factorize(values)
+    return codes.astype(np.min_scalar_type(len(distinct))), distinct
 
 
-def widen(packed: tuple[ndarray, int], dtype: type = np.int64) -> ndarray:
-    values: ndarray = packed[0].astype(dtype)
-    if packed[1]:
-        values += packed[1]
-    return values
+def widen(packed: tuple[ndarray, int | ndarray], dtype: type = np.int64) -> ndarray:
+    small, key = packed
+    return key[small] if isinstance(key, ndarray) else np.add(small, dtype(key), dtype=dtype)

@@ -73,7 +73,7 @@ class Cells:
     def __setstate__(self, state: tuple) -> None:
         keys, sizes, items, step, self.weight = state
         self.keys = np.empty((len(keys), len(sizes[0])), np.int64)
-        for row, (values, low) in zip(self.keys, keys, strict=True):
-            np.add(values, np.int64(low), out=row, dtype=np.int64)
+        for row, packed in zip(self.keys, keys, strict=True):
+            row[:] = widen(packed)
         self.ptr, self.items = offsets(widen(sizes)), widen(items, np.int32)
         self.step = None if step is None else widen(step)

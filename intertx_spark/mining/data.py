@@ -42,6 +42,11 @@ class Data:
     def weighted(self) -> bool:
         return self.setting.weighting is not None
 
+    @property
+    def leaves_cores_idle(self) -> bool:
+        """Whether the driver holds the blocks, and a scan would not use all the workers."""
+        return self.blocks.in_memory and (self.workers.remote or self.block_count < self.workers.count)
+
     def collect(self, task: Callable[[Scene], U]) -> list[U]:
         return self.blocks.collect(partial(on_scene, task, self.setting))
 

@@ -1,7 +1,7 @@
 """The itemsets found so far, and the counting of candidates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from numpy import ndarray
 from intertx_spark.kernels.bits import BitWeights
 from intertx_spark.kernels.counting import STACK, TILE, Program, Scratch, compile_program, count_steps
 from intertx_spark.kernels.tree import Tree, link, spell_nodes
+from intertx_spark.mining.bag import Threads
 from intertx_spark.mining.data import Data
 from intertx_spark.mining.scene import Scene
 
@@ -128,7 +129,7 @@ def _count_block(program: Program, scene: Scene) -> ndarray:
     totals = np.zeros((2 if setting.weighting else 1, len(program.depth)), np.int64)
     scratch, bits = tile_scratch(program, setting.codes), bit_weights(TILE)
     for chunk in scene.chunks(marks(setting.codes, program.anchors, program.codes)):
-        windows = chunk.indexed(setting.items, scene.periods(chunk))
+        windows = chunk.indexed(scene.periods(chunk))
         count_steps(windows, scene.weights(chunk), program, scratch, bits, totals[0], totals[1:].ravel())
     return totals
 
@@ -139,3 +140,10 @@ def count_nodes(data: Data, tree: Tree, nodes: ndarray) -> Counts:
     totals = data.sum(partial(_count_block, program), (1 + data.weighted, len(program.depth)))
     freq = totals[0, steps]
     return Counts(freq, totals[1, steps] if data.weighted else freq)
+
+
+def count_on_all_cores(data: Data, tree: Tree, nodes: ndarray) -> Counts:
+    """The same for blocks on the driver, which go to each core with its share of the candidates."""
+    data.scans += 1
+    shares = np.array_split(nodes, min(2 * data.workers.count, len(nodes)))
+    return Counts.concatenate(data.workers.spread(partial(count_nodes, replace(data, workers=Threads()), tree), shares))

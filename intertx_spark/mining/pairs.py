@@ -26,7 +26,7 @@ from intertx_spark.mining.scene import Scene
 
 _SINGLES, _TABLE, _BUCKETS, _LISTS = range(4)
 _PAIRS_IN_A_SHARE = 4_000_000
-_MOST_SHARES = 20_000
+_MOST_SHARES, _SHARES_ON_DRIVER = 20_000, 8
 # Weighted pairs are summed as floats, to filter only: whatever is near the threshold is counted again exactly.
 _SLACK = 1e-9
 
@@ -74,20 +74,27 @@ class _Scan:
         for chunk in scene.chunks(self.keep):
             weight = scene.weights(chunk)
             for totals, amount in zip(singles if self.singles else (), (np.ones_like(weight), weight), strict=False):
-                add_singles(chunk.ptr, chunk.codes, amount, totals)
+                add_singles(chunk.extents, chunk.codes, amount, totals)
             if not (self.table or self.hash_into or self.listed):
                 continue
-            period = scene.periods(chunk) if len(self.due) > 2 else np.zeros(len(weight), np.int32)
-            windows = chunk.indexed(self.items, period)
+            period = scene.periods(chunk) if len(self.due) > 2 else np.zeros(1, np.int32)
+            weight = weight if weighted else weight[:1]
+            if self.listed:
+                listed = np.isin(np.arange(self.items) % self.shares, self.listed)
+                chunk = chunk._replace(anchors=chunk.anchors & listed)
+            windows = chunk.indexed(period)
             if self.table:
                 add_pairs(windows, weight.astype(self.table), table)
             for share in range(self.shares) if self.hash_into else self.listed:
-                lists = list_pairs(windows, weight, period, np.arange(share, self.items, self.shares), codes)
+                lists = list_pairs(windows, weight, period, np.arange(share, self.items, self.shares), self.keep)
                 if self.hash_into:
                     self.hash_into.add(lists, buckets)
                 elif len(lists.codes):
                     lists = self.only_in.filter(lists) if self.only_in else lists
                     yield (_LISTS, share), [PairLists(*(values.copy() for values in lists))]
+        for totals in (singles, table):
+            if totals.size:
+                totals[:, ~self.keep] = 0
         wide = singles.astype(scene.setting.dtype)
         for kind, values in ((_SINGLES, wide), (_TABLE, table), (_BUCKETS, buckets)):
             if values.size:
@@ -143,7 +150,7 @@ def _scan(data: Data, problem: Problem, keep: ndarray, listing: bool, by_period:
     shares = min(max(math.ceil(problem.pair_estimate / _PAIRS_IN_A_SHARE), data.workers.count), _MOST_SHARES)
     most = None if by_period else problem.strongest
     # The driver holds a few shares at a time; executors spill theirs to disk.
-    at_once = 2 * data.workers.count if data.blocks.in_memory and listing else shares
+    at_once = max(data.workers.count, _SHARES_ON_DRIVER) if data.blocks.in_memory and listing else shares
     results: dict = {}
     for first in range(0, shares, at_once):
         listed = range(first, min(first + at_once, shares) if listing else first)

@@ -12,11 +12,12 @@ from intertx_spark.kernels.prediction import Claims, first_claims
 from intertx_spark.kernels.sides import Sides
 from intertx_spark.mining.arrays import group_rows, offsets, padded, run_starts, sort_key
 from intertx_spark.mining.cells import Cells
+from intertx_spark.mining.chunks import Chunk
 from intertx_spark.mining.data import Data
 from intertx_spark.mining.findings import Legend, Sheet
 from intertx_spark.mining.itemsets import marks, scratch_for
 from intertx_spark.mining.rulebook import Rulebook
-from intertx_spark.mining.scene import Chunk, Points, Scene
+from intertx_spark.mining.scene import Points, Scene
 from intertx_spark.mining.spelling import rule_texts
 from intertx_spark.options import Options
 
@@ -92,7 +93,7 @@ class Predictor:
         return best & 0xFFFFFFFF
 
     def _in_range(self, chunk: Chunk, window: ndarray, claim: ndarray) -> ndarray:
-        held = np.repeat(np.arange(len(chunk.origin)) << 32, np.diff(chunk.ptr)) | chunk.codes
+        held = np.repeat(np.arange(len(chunk.origin)) << 32, chunk.sizes) | chunk.codes
         return np.isin(window.astype(np.int64) << 32 | self.code[claim], held)
 
     def _at_target(self, scene: Scene, targets: Points, claim: ndarray) -> ndarray:
@@ -113,7 +114,7 @@ class Predictor:
         scratch = scratch_for(rows, setting.codes, rows * TILE // 64)
         found = [(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, bool))]
         for chunk in scene.chunks(keep, origins):
-            window, claim = first_claims(chunk.indexed(setting.items), self.claims, scratch)
+            window, claim = first_claims(chunk.indexed(), self.claims, scratch)
             best = self._best(window, self.shift[claim].T, claim)
             window, claim = window[best], claim[best]
             true = self._in_range(chunk, window, claim) if setting.window.ranged else np.zeros(len(claim), bool)

@@ -37,7 +37,7 @@ def _occurrences(scene: Scene, patterns: ndarray, origins: Points | None) -> tup
     wanted, nothing = marks(len(program.depth), steps), np.zeros(0, np.int64)
     parts: dict[int, list[ndarray]] = {step: [nothing] for step in steps}
     for chunk in scene.chunks(keep, origins):
-        windows, freq = chunk.indexed(setting.items), np.zeros(len(wanted), np.int64)
+        windows, freq = chunk.indexed(), np.zeros(len(wanted), np.int64)
         count_steps(windows, nothing, program, scratch, bit_weights(0), freq, nothing)
         ptr = offsets(freq * wanted)
         found = np.empty(ptr[-1], np.int32)

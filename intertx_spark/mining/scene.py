@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.kernels.windows import Places, Sweep, Windows, fill_windows, index_anchors
+from intertx_spark.kernels.windows import Places
 from intertx_spark.mining.arrays import group_rows, offsets, run_starts
 from intertx_spark.mining.blocks import Block, Series
 from intertx_spark.mining.cells import TIME
+from intertx_spark.mining.chunks import Chunk, copied, sliding
 from intertx_spark.mining.exact import dtype_for
 from intertx_spark.mining.weights import Weighting
 from intertx_spark.mining.window import Window
-
-CHUNK_CODES = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -52,20 +51,6 @@ class Points(NamedTuple):
         starts = run_starts(columns)
         table = np.stack([column[starts] for column in columns], axis=1)
         return Places(table, np.append(starts, len(self.series)), np.ascontiguousarray(self.position[0]))
-
-
-class Chunk(NamedTuple):
-    """The windows of some origins."""
-
-    origin: ndarray
-    ptr: ndarray
-    codes: ndarray
-
-    def indexed(self, items: int, by: ndarray | None = None) -> Windows:
-        """With each anchor's visits listed, in the order of the windows' values in `by`."""
-        in_order = by is None or not (by[1:] < by[:-1]).any()
-        order = np.arange(len(self.origin)) if in_order or by is None else np.argsort(by, kind="stable")
-        return index_anchors(self.ptr, self.codes, items, order)
 
 
 class Timeline(NamedTuple):
@@ -200,25 +185,12 @@ class Scene:
         return points
 
     def chunks(self, keep: ndarray, origins: Points | None = None) -> Iterator[Chunk]:
-        """The windows of the owned cells, or of other origins, with just the codes marked in `keep`."""
-        window, items = self.setting.window, self.setting.items
+        """The windows of the owned cells, or of other origins. They hold the codes marked in `keep`, and maybe more."""
+        window, lowest = self.setting.window, self.setting.lowest
         origins = self.origins if origins is None else origins
-        keep = keep.reshape(len(window), items)
-        cells = self.points.places()
-        places = cells if origins is self.points else origins.places()
-        lanes = window.lanes(keep)
-        ranges = len(window) - 1 if window.ranged else 0
-        by_lane = [np.zeros(len(lanes.shift), np.int64) for _ in range(4)]
-        by_item = [np.zeros((ranges, items), np.int32) for _ in range(3)]
-        sweep = Sweep._make([*by_lane, *by_item, np.zeros(ranges, np.int64)])
-        start, vacant = 0, origins.length is not None
-        while start < len(places.time):
-            most = min(len(places.time) - start, CHUNK_CODES)
-            origin, ptr = np.empty(most, np.int64), np.empty(most + 1, np.int64)
-            codes = np.empty(CHUNK_CODES + np.count_nonzero(keep) + 2, np.int32)
-            start, count = fill_windows(
-                cells, self.cells.ptr, self.cells.items, places, start, lanes, sweep, keep, self.setting.lowest,
-                vacant, CHUNK_CODES, origin, ptr, codes,
-            )  # fmt: skip
-            if count:
-                yield Chunk(origin[:count], ptr[: count + 1], codes[: ptr[count]])
+        keep, places = keep.reshape(len(window), self.setting.items), self.points.places()
+        if window.slides(keep) and (origins is self.origins or origins is self.points):
+            owned = self.owned if origins is self.origins else np.arange(len(self.cells))
+            return sliding(self.cells, places, owned, keep, lowest)
+        starts = places if origins is self.points else origins.places()
+        return copied(self.cells, places, starts, origins.length is not None, window, keep, lowest)

@@ -5,13 +5,14 @@ from numpy import ndarray
 
 from intertx_spark import limits
 from intertx_spark.kernels.tree import CONSEQUENT_ONLY, Tree, join
-from intertx_spark.mining import depth_first
+from intertx_spark.mining import bag, depth_first
 from intertx_spark.mining.buckets import Buckets
 from intertx_spark.mining.data import Data
 from intertx_spark.mining.explosion import is_certain, too_many
-from intertx_spark.mining.itemsets import Counts, Itemsets, count_nodes, grown
+from intertx_spark.mining.itemsets import Counts, Itemsets, count_nodes, count_on_all_cores, grown
 from intertx_spark.mining.pairs import Pairs, first_pass, second_pass
 from intertx_spark.mining.problem import Journal, Problem
+from intertx_spark.mining.sieve import sieved_triples
 
 CANDIDATES_IN_A_SCAN = 4_000_000
 FOLDED_CANDIDATES = 300_000
@@ -39,12 +40,16 @@ def _with_pairs(found: Itemsets, pairs: Pairs, problem: Problem, large: ndarray,
     return found.plus(1 + np.searchsorted(found.tree.code[1:], pairs.anchor), pairs.code, counts)
 
 
+def _words_each(found: Itemsets) -> float:
+    """About what counting one candidate costs."""
+    return found.counts.freq[found.tree.parent[found.of_size(2)]].astype(float).mean() / 64 + 16
+
+
 def _fold_budget(found: Itemsets, problem: Problem) -> int:
     """How many candidates cost less to count than one more scan does."""
     if problem.algorithm == "pwm":
         return FOLDED_CANDIDATES
-    words = found.counts.freq[found.tree.parent[found.of_size(2)]].astype(float).mean() / 64 + 16
-    return min(int((2 * problem.pair_estimate + 5e8) / words), FOLDED_CANDIDATES)
+    return min(int((2 * problem.pair_estimate + bag.WORDS_IN_A_JOB) / _words_each(found)), FOLDED_CANDIDATES)
 
 
 def _join(tree: Tree, problem: Problem, nodes: ndarray, enough: int) -> tuple[Tree, ndarray]:
@@ -67,7 +72,9 @@ def _count_new(data: Data, found: Itemsets, tree: Tree, first: int, problem: Pro
     """Count the nodes from `first` on, and keep the frequent ones."""
     if first == len(tree.code):
         return found
-    counts = count_nodes(data, tree, np.arange(first, len(tree.code)))
+    nodes = np.arange(first, len(tree.code))
+    by_candidate = data.leaves_cores_idle and len(nodes) * _words_each(found) > bag.WORDS_IN_A_JOB
+    counts = (count_on_all_cores if by_candidate else count_nodes)(data, tree, nodes)
     depth = tree.depth[first:]
     candidates = np.bincount(depth)
     frequent = np.bincount(depth[counts.mass >= problem.threshold], minlength=len(candidates))
@@ -76,7 +83,7 @@ def _count_new(data: Data, found: Itemsets, tree: Tree, first: int, problem: Pro
 
 
 def _level_by_level(data: Data, problem: Problem, found: Itemsets, pairs_counted: bool, journal: Journal) -> Itemsets:
-    size, budget = 2, _fold_budget(found, problem)
+    size, budget, most = 2, _fold_budget(found, problem), CANDIDATES_IN_A_SCAN
     if not pairs_counted:
         pairs = found.of_size(2)
         tree = _fold(found.tree, problem, 2, budget - len(pairs))
@@ -88,7 +95,9 @@ def _level_by_level(data: Data, problem: Problem, found: Itemsets, pairs_counted
         deepest, whole = size + 1, True
         while len(nodes):
             first = len(found) + 1
-            tree, nodes = _join(found.tree, problem, nodes, CANDIDATES_IN_A_SCAN)
+            tree, nodes = _join(found.tree, problem, nodes, most)
+            if size == 2 and whole and len(nodes) and (sieved := sieved_triples(data, problem, found, most)):
+                tree, nodes = sieved, nodes[:0]
             if whole := whole and not len(nodes):
                 tree = _fold(tree, problem, deepest, budget - (len(tree.code) - first))
                 deepest = max(deepest, int(tree.depth.max()))

@@ -58,9 +58,7 @@ def _count_requests(scene: Scene, requests: _Requests) -> ndarray:
     totals = np.zeros((3, len(frames.room)), np.int64)
     for chunk in scene.chunks(keep, origins):
         kind = kinds.of_window[chunk.origin]
-        count_frames(
-            chunk.indexed(setting.items, kind), kinds._replace(of_window=kind), program, frames, scratch, totals
-        )
+        count_frames(chunk.indexed(kind), kinds._replace(of_window=kind), program, frames, scratch, totals)
     freq, high, low = totals.astype(setting.dtype)
     return np.stack([freq, (high << LOW_BITS) + low])
 

@@ -22,6 +22,7 @@ from intertx_spark.options import Options
 from intertx_spark.values import range_ends
 
 _LARGEST_TABLE = 50_000_000
+SLIDING_SHARE = 0.4
 
 
 def grid(low: Sequence[int] | ndarray, high: Sequence[int] | ndarray) -> ndarray:
@@ -122,6 +123,13 @@ class Window:
                 near = self._gaps(from_first_step=False).ravel()
         nothing = np.zeros(0, np.int64), np.zeros(0, np.uint8)
         return Grammar(items, place, slot_at, near, *nothing, limits.ITEMSET_LENGTH, False)
+
+    def slides(self, keep: ndarray) -> bool:
+        """Whether windows can overlap in one array, and would hold few codes that `keep`, by slot and item, lacks."""
+        if self.ranged or self.reach[1:].any() or not keep.any():
+            return False
+        lags = np.flatnonzero(keep.any(axis=1))[-1] + 1
+        return np.count_nonzero(keep) >= SLIDING_SHARE * lags * np.count_nonzero(keep.any(axis=0))
 
     def lanes(self, keep: ndarray) -> Lanes:
         """Lanes that cover the codes marked in `keep`, by slot and item."""

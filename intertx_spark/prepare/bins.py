@@ -33,20 +33,19 @@ def _bins(column: str, by: str | None, edges: list[float], labels: list[str] | N
 def _quantile_edges(values: DataFrame, parts: int) -> list:
     """Exact percentiles by measure and `by`.
 
-    `percentile` keeps every distinct value in one task. Clamping the values to a narrow bracket around each
-    percentile leaves it unchanged, and leaves few of them.
+    `percentile` keeps every distinct value in one task. Moving the values to the ends of narrow brackets around the
+    percentiles leaves those unchanged, and leaves few values.
     """
     shares = [part / parts for part in range(1, parts)]
     ends = ", ".join(f"{min(max(share + side * _BRACKET, 0), 1)!r}D" for share in shares for side in (-1, 1))
     finite = values.where("abs(value) < double('inf')")
     bracket = F.expr(f"if(count(1) > {_FEW_VALUES}, percentile_approx(value, array({ends}), 10000), null)")
     brackets = finite.groupBy("measure", "by").agg(bracket.alias("ends"))
-    edges = ", ".join(
-        f"percentile(least(greatest(value, ends[{2 * at}]), ends[{2 * at + 1}]), {share!r}D)"
-        for at, share in enumerate(shares)
-    )
-    bracketed = finite.join(F.broadcast(brackets), ["measure", "by"])
-    return sorted(bracketed.groupBy("measure", "by").agg(F.expr(f"array({edges})")).collect())
+    below = (f"if(value >= ends[{2 * at}], least(value, ends[{2 * at + 1}]), null)" for at in range(len(shares)))
+    clamped = F.expr(f"if(ends is null, value, greatest(ends[0], {', '.join(below)}))").alias("value")
+    counted = finite.join(F.broadcast(brackets), ["measure", "by"]).groupBy("measure", "by", clamped).count()
+    edges = F.expr(f"percentile(value, array({', '.join(f'{share!r}D' for share in shares)}), count)")
+    return sorted(counted.groupBy("measure", "by").agg(edges).collect())
 
 
 def learn_bins(readings: Readings, options: Options) -> list[Bins]:

@@ -9,7 +9,8 @@ from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
 from intertx_spark.prepare.rows import Keep, Prepared
-from intertx_spark.prepare.sql import in_zone, quoted
+from intertx_spark.prepare.settings import in_zone
+from intertx_spark.prepare.sql import quoted
 
 
 def _edge(position: str, size: Fraction, kind: T.DataType) -> str:

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from intertx_spark.errors import IntertxError
 from intertx_spark.prepare.arrow_times import restore_times, spark_schema
 from intertx_spark.prepare.roles import Role, folded
-from intertx_spark.prepare.sql import with_setting
+from intertx_spark.prepare.settings import with_setting
 
 _ARROW = "spark.sql.execution.arrow.pyspark.enabled"
 _UNCONVERTIBLE = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)

@@ -11,7 +11,8 @@ from intertx_spark import limits
 from intertx_spark.clock import DAY, Clock, Span
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
-from intertx_spark.prepare.sql import floor_div, in_zone, quoted
+from intertx_spark.prepare.settings import in_zone
+from intertx_spark.prepare.sql import floor_div, quoted
 
 CALENDAR = (T.DateType, T.TimestampType, T.TimestampNTZType)
 

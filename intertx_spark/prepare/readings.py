@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from intertx_spark.clock import Span
 from intertx_spark.options import Options
 from intertx_spark.prepare.sql import quoted
 
@@ -49,6 +50,13 @@ def _aggregated(lane: str, how: str, timed: bool) -> str:
     return f"if({largest} between 1e-10 and 1e12, rint({total} * {scale}) / {scale}, nanvl({total}, null))"
 
 
+def _times_differ_in_a_step(kind: T.DataType, options: Options) -> bool:
+    """If not, the first and last values are the least and greatest, which Spark finds without sorting."""
+    if options.basket or not isinstance(kind, T.DateType | T.IntegralType):
+        return True
+    return options.step is not None and Span.parse(options.step) != Span.parse("1d" if kind == T.DateType() else 1)
+
+
 @dataclass
 class Readings:
     """The aggregated lanes. `keys` name the columns that are not lanes, as mining/fragments.py has them."""
@@ -75,7 +83,8 @@ class Readings:
             for turn in range(rounds)
         ]
         structs = ", ".join(f"struct({', '.join(deal)})" for deal in deals)
-        moment = [f"{quoted(options.time)} as moment"] if options.time else []
+        timed = options.time and _times_differ_in_a_step(kinds[options.time], options)
+        moment = [f"{quoted(options.time)} as moment"] if options.time and timed else []
         placed = [f"{sql} as {name}" for name, sql in {**keys, "by": by}.items()]
         rows = frame.selectExpr(*placed, *moment, *(deals[0] if rounds == 1 else [f"inline(array({structs}))"]))
         merged = [F.expr(_MERGED[name]).alias(name) for name in keys if name in _MERGED]

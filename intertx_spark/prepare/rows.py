@@ -20,8 +20,9 @@ from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, n
 from intertx_spark.prepare.raw import FAULTY, HIDDEN
 from intertx_spark.prepare.readings import Readings, measures_of
 from intertx_spark.prepare.row_items import RowItems
+from intertx_spark.prepare.settings import in_zone
 from intertx_spark.prepare.sources import Table, read
-from intertx_spark.prepare.sql import any_of, in_zone, is_value, quoted, reading_rows, users_sql
+from intertx_spark.prepare.sql import any_of, is_value, quoted, reading_rows, users_sql
 from intertx_spark.prepare.time_range import between, period_filters
 
 Keep = Callable[[DataFrame], DataFrame]

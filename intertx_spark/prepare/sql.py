@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import SparkSession
 from pyspark.sql import types as T
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.files import redact
 
-_ZONE = "spark.sql.session.timeZone"
 # The faults of an expression or a file, as opposed to those of the cluster.
 _DATA_FAULT = re.compile(
     r"\[(CAST_|CANNOT_PARSE|DIVIDE_BY|REMAINDER_BY|ARITHMETIC_|NUMERIC_VALUE|INVALID_ARRAY|INVALID_FORMAT|DATETIME_|"
@@ -51,22 +49,6 @@ def item_text(value: str, kind: T.DataType) -> str:
 
 def floor_div(value: str, by: object) -> str:
     return value if by == 1 else f"(({value}) div {by} - if(({value}) % {by} < 0, 1, 0))"
-
-
-@contextmanager
-def with_setting(spark: SparkSession, name: str, value: str) -> Iterator[None]:
-    """A session setting for a while. The caller's own value, or its absence, is put back."""
-    callers = spark.conf.get(name, None)
-    spark.conf.set(name, value)
-    try:
-        yield
-    finally:
-        spark.conf.unset(name) if callers is None else spark.conf.set(name, callers)
-
-
-def in_zone(spark: SparkSession, zone: str) -> AbstractContextManager[None]:
-    """Spark fixes an expression's zone when it analyses it, so plans made here keep theirs afterwards."""
-    return with_setting(spark, _ZONE, zone)
 
 
 def _first_sentences(message: str) -> str:

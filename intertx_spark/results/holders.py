@@ -1,4 +1,4 @@
-"""The places where a model's table can lie: on the driver as integers, on the driver as Arrow, or on disk."""
+"""The places where a model's table can lie: on the driver as integers, or on disk."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,10 +30,13 @@ class InSheets:
     def pages(self) -> Iterator[Page]:
         return (SheetPage(self.form, sheet) for sheet in self.sheets)
 
-    def if_small(self) -> pa.Table | None:
-        if sum(map(len, self.sheets)) > WRITTEN_BY_THE_DRIVER:
-            return None
-        return pa.Table.from_batches(map(self.form.batch, self.sheets), self.form.schema(self.name))
+    def for_the_driver(self, threads: int) -> pa.Table | list[pa.RecordBatchReader] | None:
+        """The table if it is small, or a stream for each thread. None leaves it to Spark's slower writer."""
+        schema = self.form.schema(self.name)
+        if sum(map(len, self.sheets)) <= WRITTEN_BY_THE_DRIVER:
+            return pa.Table.from_batches(map(self.form.batch, self.sheets), schema)
+        shares = [self.sheets[first::threads] for first in range(min(threads, len(self.sheets)))]
+        return [pa.RecordBatchReader.from_batches(schema, map(self.form.batch, share)) for share in shares] or None
 
 
 @dataclass
@@ -50,5 +53,5 @@ class OnDisk:
     def whole(self) -> pa.Table:
         return pa.concat_tables(page.take(np.arange(len(page))) for page in self.pages())
 
-    def if_small(self) -> pa.Table | None:
+    def for_the_driver(self, threads: int) -> pa.Table | None:
         return self.whole() if sum(map(len, self.pages())) <= WRITTEN_BY_THE_DRIVER else None

@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from intertx_spark.cluster.holdings import Holdings, named_jobs
+from intertx_spark.cluster.holdings import Holdings, is_one_machine, named_jobs
+from intertx_spark.files import LocalLocation, location
 from intertx_spark.options import Options
 from intertx_spark.results import storage
 from intertx_spark.results.applying import Applier
@@ -16,6 +17,8 @@ from intertx_spark.results.holders import InSheets, OnDisk
 from intertx_spark.results.ranking import best_rules
 from intertx_spark.results.report import REPORT, notebook_summary, render
 from intertx_spark.results.saved import Saved
+
+_MOST_WRITERS = 8  # each holds a sheet, spelt out
 
 
 class Model:
@@ -91,8 +94,11 @@ class Model:
         """Write the tables, the summary and the report to a folder. `overwrite` replaces an earlier result there."""
         with named_jobs(self._spark.sparkContext) as announce:
             announce("Saving the result")
-            small = {name: table.if_small() for name, table in self._tables.items()}
-            tables = {name: self._frame(name) if table is None else table for name, table in small.items()}
+            context = self._spark.sparkContext
+            nearby = is_one_machine(context) and isinstance(location(str(path), self._spark), LocalLocation)
+            threads = min(context.defaultParallelism, _MOST_WRITERS) * nearby
+            at_hand = {name: table.for_the_driver(threads) for name, table in self._tables.items()}
+            tables = {name: self._frame(name) if table is None else table for name, table in at_hand.items()}
             saved = storage.save(str(path), self._spark, tables | self._learned, self.summary, overwrite, self._report)
         self.summary = saved.summary
         for name, table in self._tables.items():

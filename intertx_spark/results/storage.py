@@ -9,7 +9,6 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from intertx_spark.errors import IntertxError, listing
 from intertx_spark.files import LocalLocation, Location, location
@@ -28,18 +27,16 @@ from intertx_spark.results.manifest import (
     strict_json,
 )
 from intertx_spark.results.saved import ResultReplaced, Saved, reading_errors
+from intertx_spark.results.writing import Writable, visible, write_table
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import SparkSession
 
 __all__ = ["FORMAT_VERSION", "PREDICTIONS", "check_output", "open_result", "save"]
 
 PathOrUri = str | os.PathLike[str] | Location
 PREDICTIONS = "predictions"
 _MODEL_TABLES = ("itemsets", "rules")
-# A row group is what the driver holds at once when it reads a table back.
-_ROW_GROUP_ROWS = 1 << 17
-_ROW_GROUP_BYTES = 16 << 20
 
 
 def check_output(
@@ -55,7 +52,7 @@ def check_output(
 def save(
     path: PathOrUri,
     spark: "SparkSession | None",
-    tables: Mapping[str, "DataFrame | pa.Table"],
+    tables: Mapping[str, Writable],
     summary: dict[str, Any],
     overwrite: bool,
     extras: Callable[[Saved], dict[str, bytes]] | None = None,
@@ -77,7 +74,7 @@ def save(
             committer = Committer(folder, confirm_lock)
             committer.discard_leavings()
             try:
-                parts = {name: _write_table(table, staging / name) for name, table in tables.items()}
+                parts = {name: write_table(table, staging / name) for name, table in tables.items()}
                 manifest = replace(manifest, tables=parts)
                 _check_rows(Saved(folder, stamped(summary, manifest)), tables)
                 files = extras(Saved(folder, stamped(summary, manifest))) if extras else {}
@@ -154,7 +151,7 @@ def _check_replaceable(folder: Location, overwrite: bool, tables: Iterable[str],
 def _foreign_files(folder: Location, tables: Iterable[str], extras: Iterable[str]) -> list[str]:
     """Users' files that a save would destroy, or that readers would take for part of a table."""
     paths = [name for name in tables if not (folder / name).is_dir()] + list(extras)
-    paths += [f"{table}/{file.name}" for table in tables for file in _visible(folder / table)]
+    paths += [f"{table}/{file.name}" for table in tables for file in visible(folder / table)]
     # The manifest is read after the listing, and the files are looked for again, as another run may be saving.
     if summary := current_summary(folder):
         current = Manifest.of(summary)
@@ -162,11 +159,6 @@ def _foreign_files(folder: Location, tables: Iterable[str], extras: Iterable[str
         own = {*current.paths(), *(replaced.paths() if replaced else [])}
         paths = [path for path in paths if path not in own]
     return [path for path in paths if (folder / path).exists()]
-
-
-def _visible(folder: Location) -> list[Location]:
-    """The entries that Parquet readers do not pass over."""
-    return [entry for entry in folder.children() if not entry.name.startswith(("_", "."))]
 
 
 def _check_writable(folder: Location) -> None:
@@ -189,36 +181,14 @@ def _check_writable(folder: Location) -> None:
             made.delete_if_empty()
 
 
-def _check_rows(staged: Saved, tables: Mapping[str, "DataFrame | pa.Table"]) -> None:
+def _check_rows(staged: Saved, tables: Mapping[str, Writable]) -> None:
     """Executors that do not share the driver's disk leave their part of a table on their own."""
     for name, table in tables.items():
         expected = staged.summary.get(name)
-        if isinstance(table, pa.Table) or not isinstance(expected, int):
+        if isinstance(table, pa.Table | list) or not isinstance(expected, int):
             continue
         if (found := sum(map(len, staged.pages(name)))) != expected:
             raise IntertxError(
                 f"The driver sees {found:,} of the {expected:,} {name} that the executors wrote to {staged.location}. "
                 "Give an output on a file system that they all share."
             )
-
-
-def _write_table(table: "DataFrame | pa.Table", folder: Location) -> dict[str, int]:
-    """Writes files whose names no other result has, and gives their sizes."""
-    if isinstance(table, pa.Table):
-        folder.make_dirs()
-        with (folder / f"part-00000-{uuid.uuid4()}.snappy.parquet").create() as file:
-            pq.write_table(table, file, row_group_size=_ROW_GROUP_ROWS, compression="snappy")
-    else:
-        from intertx_spark.hadoop_files import job_io_as_os_errors
-
-        writer = table.write.option("compression", "snappy").option("parquet.block.size", _ROW_GROUP_BYTES)
-        with job_io_as_os_errors(table.sparkSession):
-            writer.parquet(folder.plain_uri)
-    parts = {file.name: file.size() for file in _visible(folder)}
-    if not parts:
-        # Spark writes a file even for no rows, so the executors wrote to disks of their own.
-        raise IntertxError(
-            f"The driver cannot see the files that the executors wrote to {folder}. "
-            "Give an output on a file system that they share."
-        )
-    return parts

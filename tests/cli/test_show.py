@@ -20,7 +20,7 @@ ITEMS = ["a,b", 'say "x"', "two\r\nlines", "=1+1", "+1", "-1", "@a", "\tb", "'c"
 
 @pytest.fixture
 def rules(intertx, monkeypatch):
-    monkeypatch.setattr(storage, "_ROW_GROUP_ROWS", 4)
+    monkeypatch.setattr("intertx_spark.results.writing._ROW_GROUP_ROWS", 4)
     monkeypatch.setattr(query, "BATCH_ROWS", 5)
     rows = [
         {

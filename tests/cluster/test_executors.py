@@ -45,7 +45,7 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
     monkeypatch.setattr(loading, "_CENSUSES_ON_DRIVER", 1)
     monkeypatch.setattr(loading, "is_one_machine", lambda _: False)
     monkeypatch.setattr("intertx_spark.mining.staging.block_count", lambda *_: 3)
-    monkeypatch.setattr("intertx_spark.mining.depth_first._WORDS_IN_A_JOB", 10)
+    monkeypatch.setattr("intertx_spark.mining.bag.WORDS_IN_A_JOB", 10)
     monkeypatch.setattr("intertx_spark.mining.depth_first.GATHERED_CODES", 10**6 * (name == "hashed"))
     monkeypatch.setattr("intertx_spark.mining.rules._SPLITS_WORTH_A_JOB", 0)
     monkeypatch.setattr("intertx_spark.mining.data._SMALL_SUM", 0 if name == "pwm" else 10**6)

@@ -111,7 +111,7 @@ def test_max_itemsets_is_exact_and_its_advice_fits(depth_first):
 
 def test_equal_baskets_are_refused_before_any_candidate_is_built(monkeypatch):
     monkeypatch.setattr("intertx_spark.mining.search.join", None)
-    monkeypatch.setattr("intertx_spark.mining.depth_first.descend", None)
+    monkeypatch.setattr("intertx_spark.mining.descent.descend", None)
     with pytest.raises(IntertxError, match="max_length=6"):
         summary_of([(0, (t,), [str(n) for n in range(40)]) for t in range(2)], min_count=2)
 

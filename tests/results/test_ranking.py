@@ -73,7 +73,7 @@ def test_any_paging_gives_the_naive_answer(seed, tmp_path, monkeypatch):
     count, cap, size = draw.choice([0, 1, 5, 20, 500]), draw.choice([None, 1, 3]), draw.choice([5, 30, 200])
     monkeypatch.setattr(ranking, "_BATCH_ROWS", 8)
     monkeypatch.setattr(ranking, "_FIRST_BATCH_ROWS", 2)
-    monkeypatch.setattr(storage, "_ROW_GROUP_ROWS", size)
+    monkeypatch.setattr("intertx_spark.results.writing._ROW_GROUP_ROWS", size)
     table = pa.Table.from_pylist(rules)
     in_memory = [MemoryPage(table.slice(start, size)) for start in range(0, len(table), size)]
     best = best_rules(reversed(in_memory), count, cap)

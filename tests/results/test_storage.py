@@ -11,7 +11,6 @@ import pytest
 from chispa import assert_df_equality
 
 from intertx_spark.errors import IntertxError
-from intertx_spark.results import storage
 from intertx_spark.results.storage import FORMAT_VERSION, check_output, open_result, save
 from tests.mounts import mounted
 from tests.results.editions import assert_tidy, loaded_edition, save_edition, tables
@@ -73,7 +72,7 @@ def test_tables_from_arrow_and_from_spark_read_back_alike(spark, tmp_path, schem
 
 
 def test_pages_are_row_groups(tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "_ROW_GROUP_ROWS", 4)
+    monkeypatch.setattr("intertx_spark.results.writing._ROW_GROUP_ROWS", 4)
     first, second = save(tmp_path, None, {"rules": pa.Table.from_pylist(ROWS * 3, SCHEMA)}, {}, False).pages("rules")
     assert (len(first), len(second)) == (4, 2)
     np.testing.assert_equal(second.numbers(["support", "freq"]), {"support": [np.inf, 0.5], "freq": [3, np.nan]})

@@ -22,10 +22,14 @@ SPACE = ["x", "y"]
 
 
 @contextmanager
-def seams(blocks=1, chunk=10_000, depth_first=True, candidates=10_000, folded=10_000, rules=10_000):
+def seams(
+    blocks=1, chunk=10_000, sliding=True, depth_first=True, code_cost=0, candidates=10_000, folded=10_000, rules=10_000
+):
     settings = {
         "staging.block_count": lambda *_: blocks,
-        "scene.CHUNK_CODES": chunk,
+        "chunks.CHUNK_CODES": chunk,
+        "window.SLIDING_SHARE": 2 * (not sliding),
+        "descent.CODE_COST": code_cost,
         "depth_first.GATHERED_CODES": 10**9 * depth_first,
         "search.CANDIDATES_IN_A_SCAN": candidates,
         "search.FOLDED_CANDIDATES": folded,

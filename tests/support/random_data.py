@@ -83,4 +83,6 @@ def random_seams(random):
         "candidates": random.choice([20, 10_000]),
         "folded": random.choice([0, 50, 10_000]),
         "rules": random.choice([50, 10_000]),
+        "sliding": random.random() < 0.6,
+        "code_cost": random.choice([0, 1, 10**6]),
     }
