@@ -1,21 +1,19 @@
-"""What can be timed: our miner, a function, or a whole command. The peers are in mllib.py and pyfim.py."""
+"""What can be timed: our miner, reading alone, or a whole command. The peers are in mllib.py and pyfim.py."""
 
 import subprocess
 import sys
 import tempfile
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-from pyspark.sql import SparkSession
 
 import intertx_spark as itx
 from benchmarks import digest
 from benchmarks.digest import Digest
 from benchmarks.spark import CORES, release_heap, session
-from intertx_spark.cluster.loading import quick_reading
+from intertx_spark.cluster.loading import quick_batches
 from intertx_spark.mining.exact import as_typed, least_mass
 
 Options = dict[str, Any]
@@ -39,7 +37,7 @@ def read_into_python(path: Path) -> None:
     """The floor: Spark reads the files and hands every row to Python as Arrow, which does nothing with it."""
     reader = session().read
     rows = reader.csv(str(path), header=True) if path.suffix == ".csv" else reader.parquet(str(path))
-    with quick_reading(session()):
+    with quick_batches(rows):
         rows.coalesce(CORES).mapInArrow(_drain, "nothing int").collect()
 
 
@@ -102,20 +100,11 @@ class Intertx(Contender):
         return digests
 
 
-class Call(Contender):
-    """Times `function(given)`, where `given` is what the untimed `setup(spark, path, options)` returned."""
+class Reading(Contender):
+    name = "reading"
 
-    def __init__(
-        self, name: str, function: Callable[[Any], object], setup: Callable[[SparkSession, Path, Options], Any]
-    ) -> None:
-        self.name, self.function, self.setup = name, function, setup
-
-    def prepare(self, path: Path, options: Options) -> None:
-        release_heap()
-        self.given = self.setup(session(), path, options)
-
-    def run(self, setting: None) -> object:
-        return self.function(self.given)
+    def run(self, setting: None) -> None:
+        read_into_python(self.path)
 
 
 class Command(Contender):

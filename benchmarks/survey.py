@@ -21,12 +21,11 @@ from benchmarks.spark import CORES, HEAP, session
 from operations.standalone import SPARK_HOME, spark_environment
 
 ROOT = Path(__file__).resolve().parents[1]
+SUBMIT: list[str | Path] = [SPARK_HOME / "bin/spark-submit", "--driver-memory", HEAP, "--master"]
 COMMANDS: dict[str, list[str | Path]] = {
     "command": [Path(sys.executable).with_name("intertx"), "mine"],
-    "submit": [
-        *(SPARK_HOME / "bin/spark-submit", "--master", f"local[{CORES}]", "--driver-memory", HEAP),
-        ROOT / "jobs/mine.py",
-    ],
+    "submit": [*SUBMIT, f"local[{CORES}]", ROOT / "jobs/mine.py"],
+    "cluster": [*SUBMIT, f"local-cluster[{CORES},1,2048]", "--executor-memory", "2g", ROOT / "jobs/mine.py"],
 }
 INTERFACES = ["floor", "python", *COMMANDS]
 
@@ -83,7 +82,7 @@ def _time(name: str, sources: Sources, interfaces: tuple[str, ...]) -> str:
 @click.argument("names", nargs=-1, type=click.Choice(list(JOBS)), metavar="[JOBS]...")
 @click.option("--scale", type=click.FloatRange(0, min_open=True), default=1.0, help="Multiplies the rows.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--through", multiple=True, type=click.Choice(INTERFACES), default=INTERFACES, help="Default: all.")
+@click.option("--through", multiple=True, type=click.Choice(INTERFACES), default=INTERFACES[:4], show_default=True)
 def main(names: tuple[str, ...], scale: float, seed: int, through: tuple[str, ...]) -> None:
     """Print each job's seconds: in a warm session, and as whole processes. The floor is reading the input once."""
     sources = Sources(ROOT / "build" / "benchmark", seed=seed, scale=scale)

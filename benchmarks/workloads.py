@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import features
-from benchmarks.contenders import Command, Contender, Intertx, Options
+from benchmarks.contenders import Command, Contender, Intertx, Options, Reading
 from benchmarks.inputs import Fimi, FtseMoves, Input, Synthetic, SyntheticCsv
 from benchmarks.mllib import MLlib
 from benchmarks.pyfim import PyFIM
@@ -17,7 +17,7 @@ class Workload:
     name: str
     input: Input
     options: Options  # keywords of `itx.mine`, which the peers read too; `rules` is False unless given
-    peer: Contender | None = None  # another miner, `Intertx` with other options, a `Call` or a `Command`
+    peer: Contender | None = None  # another miner, `Intertx` with other options, or a `Command`
     target: float | None = None  # the peer's time over ours
     stop_at: float | None = None  # stop the peer at this multiple of our time, which makes the ratio a lower bound
     known_itemsets: int | None = None
@@ -77,14 +77,15 @@ WORKLOADS = [
     Workload("t5-100k", t5(100_000), lagged(3, 0.007), MLlib(), target=15),
     Workload("t5-1m-pyfim", t5(1_000_000), lagged(3, 0.001), PyFIM(), target=2),
     Workload("t10-1m-pyfim", t10(1_000_000), lagged(4, 0.001), PyFIM(), target=6),
-    Workload("t5-10m", t5(10_000_000), lagged(3, 0.001)),
+    Workload("floor-1m", t5(1_000_000), lagged(3, 0.001), Reading()),
+    Workload("floor-10m", t5(10_000_000), lagged(3, 0.001), Reading()),
     Workload("chess", Fimi("chess"), baskets(0.5), MLlib(), target=1, known_itemsets=1_272_932),
     Workload("connect", Fimi("connect"), baskets(0.8), MLlib(), target=1, known_itemsets=533_975),
     Workload("mushroom", Fimi("mushroom"), baskets(0.1), MLlib(), target=1, known_itemsets=574_431),
     Workload("retail", Fimi("retail"), baskets(0.0005), MLlib(), target=10, known_itemsets=19_242),
     Workload("t10i4d100k", Fimi("T10I4D100K"), baskets(0.001), MLlib(), target=10, known_itemsets=27_532),
     Workload("chess-rules", Fimi("chess"), baskets(0.5, rules=True, min_confidence=0.9), MLlib(), target=2),
-    Workload("ftse", FtseMoves(), FTSE, MLlib(), target=50, stop_at=55),
+    Workload("ftse", FtseMoves(), FTSE, MLlib(), target=50),
     Workload("ftse-pyfim", FtseMoves(), FTSE, PyFIM()),
     # MLlib never finishes this one, so it gets the numPartitions that is best at a tenth of the size.
     Workload("t5-1m-mllib", t5(1_000_000), lagged(3, 0.007), MLlib(1), target=100, stop_at=101),

@@ -3,14 +3,22 @@
 import gc
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from pyspark import Broadcast, SparkContext, StorageLevel, TaskContext
+from pyspark.sql import DataFrame
+
+from intertx_spark.prepare.settings import by_default
 
 _LARGEST_IN_A_TASK = 64 * 1024
 _OBJECTS_WORTH_FREEZING = 20_000  # only imports and compilation make so many
+_STORING = {
+    # Or a stored frame keeps all 200 partitions of its shuffle, however small they are.
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
+}
 
 
 def settle_worker() -> None:
@@ -49,7 +57,9 @@ class Holdings(ExitStack):
 
         In memory, large byte arrays take more of the heap than Spark accounts for, and 2 GB executors run out.
         """
-        distributed.persist(StorageLevel.DISK_ONLY)
+        is_frame = isinstance(distributed, DataFrame)
+        with by_default(distributed.sparkSession, _STORING) if is_frame else nullcontext():
+            distributed.persist(StorageLevel.DISK_ONLY)
         self.callback(distributed.unpersist, blocking=True)
         return distributed
 

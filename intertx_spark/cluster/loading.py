@@ -1,10 +1,10 @@
 """Reads the input once, and decides where it is mined: small data on the driver, all else on the executors."""
 
 import pickle
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
+from pyspark.sql.types import ArrayType
 
 from intertx_spark.clock import Clock
 from intertx_spark.cluster.bag import Executors, SparkBag
@@ -15,34 +15,28 @@ from intertx_spark.mining.fragments import Census, Fragment
 from intertx_spark.mining.staging import Loaded
 from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.rows import Prepared
-from intertx_spark.prepare.settings import with_setting
+from intertx_spark.prepare.settings import by_default
 from intertx_spark.prepare.sql import reading_rows
 
 # Cells and items together. On one machine the driver's threads are the same cores, and its memory is the same memory.
 DRIVER_SIZE = 16_000_000
 _CENSUSES_ON_DRIVER = 16
-_QUICK_READING = {
-    # Spark 4 measures a batch after every row, which doubles the cost of sending it. Only this value turns that off.
-    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
-    # Or a stored frame keeps all 200 partitions of its shuffle, however small they are.
-    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
-    "spark.sql.inMemoryColumnarStorage.compressed": "false",
-}
 
 
-@contextmanager
-def quick_reading(spark: SparkSession) -> Iterator[None]:
-    with ExitStack() as stack:
-        for name, value in _QUICK_READING.items():
-            if spark.conf.get(name, None) is None:
-                stack.enter_context(with_setting(spark, name, value))
-        yield
+def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
+    """Spark 4 weighs an Arrow batch after every row, which doubles the cost of sending it. Only no limit stops that."""
+    settings = {"spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1)}
+    if any(isinstance(column.dataType, ArrayType) for column in rows.schema):
+        settings["spark.sql.execution.arrow.maxRecordsPerBatch"] = "1000"  # so that long lists still fit
+    return by_default(rows.sparkSession, settings)
 
 
 def load(prepared: Prepared, slots: int, holdings: Holdings, rows: DataFrame | None = None) -> Loaded | None:
     """The input's rows, or those given, as fragments. None if there are none."""
-    with reading_rows(), quick_reading(prepared.frame.sparkSession):
-        loaded = _load(prepared.rows(holdings.keep) if rows is None else rows, prepared.clock, slots, holdings)
+    with reading_rows():
+        rows = prepared.rows(holdings.keep) if rows is None else rows
+        with quick_batches(rows):
+            loaded = _load(rows, prepared.clock, slots, holdings)
         if loaded and loaded.census.faulty:
             raise explain_fault(prepared)
     return loaded

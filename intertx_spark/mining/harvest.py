@@ -10,6 +10,7 @@ from numpy import ndarray
 from intertx_spark import limits
 from intertx_spark.errors import IntertxError
 from intertx_spark.kernels.sides import RuleForm
+from intertx_spark.mining.bag import Threads
 from intertx_spark.mining.data import Data
 from intertx_spark.mining.exact import as_typed
 from intertx_spark.mining.findings import SHEET_ROWS, Legend, Lexicon, Sheet
@@ -98,8 +99,9 @@ def harvest(
     if options.itemsets != "all":
         reported = condensed(known, reported, options.itemsets)
     everything = found.counts.take(slice(1))
-    crop.itemsets = [
-        Sheet(lexicon.entries(found.rows(nodes)), itemset_figures(found.counts.take(nodes), everything))
-        for nodes in _chunks_by_size(found, reported)
-    ]
+
+    def sheet(nodes: ndarray) -> Sheet:
+        return Sheet(lexicon.entries(found.rows(nodes)), itemset_figures(found.counts.take(nodes), everything))
+
+    crop.itemsets = (Threads() if data.workers.remote else data.workers).spread(sheet, _chunks_by_size(found, reported))
     return crop

@@ -94,6 +94,8 @@ class Readings:
         ]
         constant = ([] if options.by else ["'' as by"]) + (["0 as turn"] if rounds == 1 else [])
         grouping = [name for name in keys if name not in _MERGED] + ["by"] * bool(options.by) + ["turn"] * (rounds > 1)
+        # Where Spark must sort to aggregate, it is quick only if the first key tells most rows apart.
+        grouping.sort(key=lambda name: name != "time")
         return Readings(
             rows.groupBy(*grouping).agg(*merged).selectExpr("*", *constant), list(keys), dealt, bool(options.by)
         )

@@ -1,10 +1,13 @@
 """Items from measurements, against pandas."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import intertx_spark as itx
+from intertx_spark.prepare.settings import with_setting
 
 
 def counts(frame, **options):
@@ -110,3 +113,22 @@ def test_a_wide_file_is_read_in_a_loop_that_still_names_a_bad_value(spark, readi
     readings.assign(**{"v.21": ["oops", *readings["v.21"][1:]]}).to_csv(tmp_path / "wide.csv")
     with pytest.raises(itx.IntertxError, match=r"'v.21' has 'oops' in a row of .*wide.csv \(1 such row"):
         counts(tmp_path / "wide.csv", **options)
+
+
+@pytest.mark.parametrize(("step", "ups"), [("1d", 2), ("1w", 0)])
+def test_the_last_of_a_days_values_is_the_greatest_but_of_a_weeks_the_latest(spark, step, ups):
+    days = [date(2024, 1, day) for day in (1, 2, 2, 8, 9)]
+    prices = pd.DataFrame({"day": days, "p": [1, 5, 0, 9, 2]})
+    assert counts(prices, time="day", step=step, changes={"p": 0})[0] == {"p=down": 1} | ({"p=up": ups} if ups else {})
+
+
+def test_a_small_table_is_not_spread_over_200_partitions(spark, readings):
+    context, tracker = spark.sparkContext, spark.sparkContext.statusTracker()
+    context.setLocalProperty("spark.jobGroup.id", "small")
+    try:
+        with with_setting(spark, "spark.sql.shuffle.partitions", "200"):
+            counts(readings, time="t", bins={"v.0": {"quantiles": 2}}, changes={"v.1": 1})
+    finally:
+        context.setLocalProperty("spark.jobGroup.id", None)
+    stages = {stage for job in tracker.getJobIdsForGroup("small") for stage in tracker.getJobInfo(job).stageIds}
+    assert 0 < sum(info.numCompletedTasks for info in map(tracker.getStageInfo, stages) if info) < 100

@@ -23,7 +23,7 @@ SPACE = ["x", "y"]
 
 @contextmanager
 def seams(
-    blocks=1, chunk=10_000, sliding=True, depth_first=True, code_cost=0, candidates=10_000, folded=10_000, rules=10_000
+    blocks=1, chunk=10_000, sliding=True, depth_first=True, code_cost=4, candidates=10_000, folded=10_000, rules=10_000
 ):
     settings = {
         "staging.block_count": lambda *_: blocks,

@@ -1,0 +1,89 @@
+"""The search's shortcuts, on data large or odd enough to reach them, against the plain level-by-level count."""
+
+import pickle
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from intertx_spark.clock import Clock, Span
+from intertx_spark.mining.cells import Cells
+from intertx_spark.mining.miner import mine_loaded
+from tests.support.in_memory import as_naive, job_for, loaded_from, records, seams
+
+PLAIN = {"sliding": False, "depth_first": False, "candidates": 10**6, "folded": 0}
+WEIGHTED = {"period": 5000, "half_life": 2}
+
+
+@cache
+def steps(count, shares, start=0):
+    random = np.random.default_rng(count)
+    held = random.random((count, len(shares))) < shares
+    held[1:, 1] |= held[:-1, 0]
+    held[2:, 2] |= held[:-2, 0]
+    time, item = np.nonzero(held)
+    return pa.table({"series": np.zeros_like(time), "time": time + start, "items": item})
+
+
+def mined(table, options, workers=None, **cuts):
+    job, loaded = job_for(1, {"rules": False, **options}), loaded_from(table, Clock(Span.parse(1)))
+    with seams(**cuts):
+        findings = mine_loaded(replace(loaded, workers=workers or loaded.workers), job, lambda line: None)
+    itemsets = {as_naive(row["items"]): (row["freq"], row["support"]) for row in records(job, findings, "itemsets")}
+    return itemsets, findings.summary
+
+
+@pytest.mark.parametrize("weights", [{}, WEIGHTED])
+@pytest.mark.parametrize("code_cost", [0, 10**6])
+def test_depth_first_on_bitmaps_of_many_stretches(weights, code_cost):
+    table, options = steps(30_000, (0.3, 0.4, 0.5, 0.6)), {"maxspan": 2, "min_support": 0.06, **weights}
+    expected = mined(table, options, **PLAIN)[0]
+    assert max(map(len, expected)) > 5
+    assert mined(table, options, code_cost=code_cost, blocks=3)[0] == expected
+
+
+@pytest.mark.parametrize("weights", [{}, WEIGHTED])
+def test_the_sieve_spares_scans_and_loses_no_triple(weights):
+    table, options = steps(20_000, (0.04,) * 30), {"maxspan": 2, "min_support": 0.001, "max_length": 3, **weights}
+    expected, plain = mined(table, options, **PLAIN)
+    found, sieved = mined(table, options, depth_first=False, blocks=2, folded=0, candidates=8000)
+    assert found == expected
+    assert sieved["passes"][2]["frequent"] <= sieved["passes"][2]["candidates"] < plain["passes"][2]["candidates"] / 5
+    assert sieved["scans"] == plain["scans"] + 1
+
+
+@pytest.mark.parametrize("start", [2**31 // 5 - 100, -(2**60)])
+def test_sliding_codes_may_wrap_around(start):
+    options, shares = {"maxspan": 2, "min_count": 20}, (0.3,) * 5
+    assert mined(steps(200, shares, start), options)[0] == mined(steps(200, shares), options, **PLAIN)[0]
+
+
+class FarWorkers:
+    count, remote = 3, True
+
+    def __init__(self):
+        self.tasks = 0
+
+    def spread(self, function, parts):
+        self.tasks += len(parts)
+        return [pickle.loads(pickle.dumps(function))(part) for part in parts]
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "pwm"}])
+def test_few_steps_with_many_candidates_use_every_worker(monkeypatch, options):
+    monkeypatch.setattr("intertx_spark.mining.bag.WORDS_IN_A_JOB", 1000)
+    table, workers = steps(200, (0.3,) * 12), FarWorkers()
+    options = {"maxspan": 2, "min_count": 10, **options}
+    assert mined(table, options, workers)[0] == mined(table, options, **PLAIN)[0]
+    assert workers.tasks >= workers.count
+
+
+@pytest.mark.parametrize("distinct", [3, 1000])
+def test_hashed_series_travel_whole_and_in_few_bytes_if_they_repeat(distinct):
+    names = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, (2, distinct))
+    keys = np.vstack([np.tile(names, 1000)[:, :1000], np.arange(-500, 500)])
+    packed = pickle.dumps(Cells(keys, np.arange(1001), np.zeros(1000, np.int32)))
+    assert (pickle.loads(packed).keys == keys).all()
+    assert (len(packed) < 8000) == (distinct == 3)
