@@ -15,7 +15,7 @@ from intertx_spark.prepare.settings import by_default
 _LARGEST_IN_A_TASK = 64 * 1024
 _OBJECTS_WORTH_FREEZING = 20_000  # only imports and compilation make so many
 _STORING = {
-    # Or a stored frame keeps all 200 partitions of its shuffle, however small they are.
+    # Or a stored frame keeps all 200 partitions of its shuffle, however small they are. On Spark 3.5 it always does.
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
 }
@@ -58,6 +58,8 @@ class Holdings(ExitStack):
         In memory, large byte arrays take more of the heap than Spark accounts for, and 2 GB executors run out.
         """
         is_frame = isinstance(distributed, DataFrame)
+        if is_frame and is_one_machine(self.context):
+            distributed = distributed.coalesce(self.context.defaultParallelism)
         with by_default(distributed.sparkSession, _STORING) if is_frame else nullcontext():
             distributed.persist(StorageLevel.DISK_ONLY)
         self.callback(distributed.unpersist, blocking=True)
