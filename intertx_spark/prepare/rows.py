@@ -18,7 +18,7 @@ from intertx_spark.prepare.bins import binned, learn_bins
 from intertx_spark.prepare.changes import moves
 from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, numeric_position, time_position
 from intertx_spark.prepare.raw import FAULTY, HIDDEN
-from intertx_spark.prepare.readings import Readings, measures_of
+from intertx_spark.prepare.readings import Readings, measures_of, number
 from intertx_spark.prepare.row_items import RowItems
 from intertx_spark.prepare.settings import in_zone
 from intertx_spark.prepare.sources import Table, read
@@ -109,8 +109,7 @@ class Prepared:
         for axis, (column, size) in enumerate(options.space.items()):
             keys[f"space_{axis}"] = numeric_position(column, self._numeric("space", column), Fraction(str(size)))
         if options.weight:
-            self._numeric("weight", options.weight)
-            weight = f"double(string({quoted(options.weight)}))"
+            weight = number(options.weight, self._numeric("weight", options.weight))
             keys["weight"] = f"if({weight} >= 0 and {weight} < double('inf'), {weight}, null)"
         return keys
 
