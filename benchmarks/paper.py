@@ -72,6 +72,8 @@ def main(plot: Path) -> None:
             run = passes(algorithm, support, **changes)  # type: ignore[arg-type]
             times = " | ".join(f"{milliseconds(some):.0f}" for some in (run[:1], run[1:2], run))
             click.echo(f"| {name} | {support:.1%} | {algorithm} | {run[1]['candidates']:,} | {times} |")
+    left = [passes("eh-apriori", hash_buckets=size)[1]["candidates"] for size in SWEEPS["hash_buckets"]]
+    click.echo(f"\nEH-Apriori's C2 at {SWEEPS['hash_buckets']} buckets: {left}")
     figure, panels = plt.subplots(2, 3, figsize=(12, 6), layout="constrained")
     for panel, (parameter, values) in zip(panels.flat, SWEEPS.items(), strict=True):
         for algorithm in ALGORITHMS:

@@ -134,5 +134,5 @@ def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Model:
     """Open a saved result. After a replacement that was cut short, it is the old result or the new one, whole."""
     spark = _session(None, spark)
     saved = storage.open_result(str(path), spark)
-    learned = {name: OnDisk(name, saved).whole() for name in saved.tables if name not in _TABLES}
+    learned = {name: saved.whole(name) for name in saved.tables if name not in _TABLES}
     return Model(spark, saved.summary, {name: OnDisk(name, saved) for name in _TABLES}, learned)

@@ -148,6 +148,13 @@ class Options:
             check_together(options)
         return options
 
+    @staticmethod
+    def of_run(summary: Mapping[str, Any]) -> "Options":
+        """The options in a summary, with the step that dates imply."""
+        implied = {"step": "1d"} if (summary.get("clock") or {}).get("unit") == "day" else {}
+        given = {name: value for name, value in summary["options"].items() if value is not None}
+        return Options.parse(implied | given, check=False)
+
     def recorded(self) -> dict[str, Any]:
         """The options as JSON, without credentials. The hierarchy is saved as a table of its own."""
         recorded = {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}

@@ -1,6 +1,5 @@
 """What the user sees after a run: what was read, what was found, and the best rules."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from intertx_spark.cli.terminal import Terminal
@@ -140,18 +139,10 @@ def show_evaluation(terminal: Terminal, facts: dict[str, Any]) -> None:
     show_notes(terminal, facts["notes"])
 
 
-def options_of(summary: dict[str, Any]) -> Options:
-    """The run's options, with the step that dates imply."""
-    options = Options.parse(summary["options"], check=False)
-    if options.step is None and summary["clock"] and summary["clock"]["unit"] == "day":
-        return replace(options, step="1d")
-    return options
-
-
 def show_result(
     terminal: Terminal, summary: dict[str, Any], best: list[Row], output: str | None, labels: "pa.Table | None" = None
 ) -> None:
-    options = options_of(summary)
+    options = Options.of_run(summary)
     terminal.line()
     terminal.line(what_was_read(summary), label="Read   ")
     terminal.line(_found(summary, options), label="Found  ")

@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
-from intertx_spark.cli.screen import options_of, show_rules
+from intertx_spark.cli.screen import show_rules
 from intertx_spark.cli.session import session_for
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import IntertxError, counted
 from intertx_spark.files import location
+from intertx_spark.options import Options
 from intertx_spark.values import Kind, number
 
 PRINTED = 20
@@ -95,4 +96,4 @@ def show(
         cut = f"The {len(chosen):,} with the {order}" if len(chosen) < chosen.matched else f"From the {order}"
         terminal.line(f"{matched}. {cut}:" if len(chosen) else f"{matched}.", "bold")
         rules = [rule for batch in chosen.batches() for rule in batch.to_pylist()]
-        show_rules(terminal, rules, options_of(saved.summary), chosen.labels, None if sort == "score" else sort)
+        show_rules(terminal, rules, Options.of_run(saved.summary), chosen.labels, None if sort == "score" else sort)

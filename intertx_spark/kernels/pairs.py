@@ -83,6 +83,24 @@ def list_pairs(windows: Windows, weight: ndarray, period: ndarray, anchors: ndar
     return PairLists(out_anchor[:groups], out_period[:groups], out_size[:groups], out_codes[:size], out_mass[:size])
 
 
+@kernel
+def hash_pairs(lists: PairLists, items: int, per_slot: int, pairs_in_one: int, bucket: ndarray) -> None:
+    """LFH's Function 4.1: each slot has its own buckets, and each bucket takes a run of pairs."""
+    entry = 0
+    for group in range(len(lists.anchor)):
+        for _ in range(lists.size[group]):
+            slot = np.uint32(lists.codes[entry]) // np.uint32(items)
+            pair = np.uint64((lists.anchor[group] - np.int64(slot)) * items + lists.codes[entry])
+            bucket[entry] = np.int64(slot) * per_slot + np.int64(pair // np.uint64(pairs_in_one))
+            entry += 1
+
+
+@kernel
+def add_to_buckets(table: ndarray, bucket: ndarray, mass: ndarray) -> None:
+    for entry in range(len(bucket)):
+        table[np.uint64(bucket[entry])] += mass[entry]
+
+
 @helper
 def _survives(mass: float, start: int, until: int, due: ndarray, slack: float, left: ndarray) -> bool:
     """Whether a candidate that gains nothing more lasts through the periods before `until`. If not, note its end."""

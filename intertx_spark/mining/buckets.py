@@ -1,11 +1,11 @@
-"""EH-Apriori's hash table, with LFH's Function 4.1: each offset has its own buckets, each for a run of pairs."""
+"""EH-Apriori's hash table."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.kernels.pairs import PairLists
+from intertx_spark.kernels.pairs import PairLists, add_to_buckets, hash_pairs
 from intertx_spark.mining.arrays import offsets
 
 
@@ -35,12 +35,12 @@ class Buckets:
         self.frequent = np.unpackbits(state["frequent"], count=len(self)).view(bool)
 
     def _of(self, lists: PairLists) -> ndarray:
-        slot, item = np.divmod(lists.codes, self.items)
-        pair = np.repeat(lists.anchor.astype(np.int64) * self.items, lists.size) + item
-        return slot.astype(np.int64) * self.per_slot + pair // self.pairs_in_one
+        bucket = np.empty(len(lists.codes), np.int64)
+        hash_pairs(lists, self.items, self.per_slot, self.pairs_in_one, bucket)
+        return bucket
 
     def add(self, lists: PairLists, table: ndarray) -> None:
-        np.add.at(table, self._of(lists), lists.mass)
+        add_to_buckets(table, self._of(lists), lists.mass)
 
     def filter(self, lists: PairLists) -> PairLists:
         kept = self.frequent[self._of(lists)]

@@ -30,7 +30,7 @@ class Chunk(NamedTuple):
     def indexed(self, by: ndarray | None = None) -> Windows:
         """With each anchor's visits listed, in the order of the windows' values in `by`."""
         in_order = by is None or not (by[1:] < by[:-1]).any()
-        order = np.arange(len(self.origin)) if in_order or by is None else np.argsort(by, kind="stable")
+        order = np.arange(len(self.extents)) if in_order or by is None else np.argsort(by, kind="stable")
         return index_anchors(self.extents, self.codes, self.anchors, order)
 
     @staticmethod

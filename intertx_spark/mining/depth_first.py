@@ -8,17 +8,16 @@ from numpy import ndarray
 from intertx_spark.kernels.counting import STACK
 from intertx_spark.kernels.tree import Tree
 from intertx_spark.mining import bag
-from intertx_spark.mining.chunks import Chunk
 from intertx_spark.mining.data import Data
-from intertx_spark.mining.descent import MOST_WORDS, Descent, Outcome, Share, in_pairs, words_needed
+from intertx_spark.mining.descent import MOST_WORDS, Descent, Outcome, Share, Stock, in_pairs, words_needed
 from intertx_spark.mining.explosion import too_many
 from intertx_spark.mining.itemsets import Counts, Itemsets
 from intertx_spark.mining.problem import Journal, Problem
 from intertx_spark.mining.scene import Scene
 
-GATHERED_CODES = 4_000_000  # on a cluster, where every task gets a copy; four times as many on one machine
+GATHERED_CODES = 8_000_000  # twice as many where they need not pass through Spark
 _ROUND = 16_000_000  # new itemsets
-_RUNS_IN_A_SHARE = 64
+_ANCHORS_IN_A_SHARE = 64
 
 
 def suits(found: Itemsets, singles: Counts, data: Data) -> bool:
@@ -26,28 +25,26 @@ def suits(found: Itemsets, singles: Counts, data: Data) -> bool:
     keep, freq = (values.reshape(-1, setting.items) for values in (in_pairs(found.tree, setting.codes), singles.freq))
     codes = freq.max(axis=0)[keep.any(axis=0)].sum() if setting.window.slides(keep) else freq[keep].sum()
     return (
-        codes <= GATHERED_CODES * (1 if data.workers.remote else 4)
+        codes <= GATHERED_CODES * (2 if data.blocks.in_memory and not data.workers.remote else 1)
         and words_needed(found.tree, found.counts.freq[found.of_size(1)]) <= MOST_WORDS
         and data.dtype is np.int64
     )
 
 
-def _block_windows(keep: ndarray, scene: Scene) -> list[tuple[Chunk, ndarray, ndarray]]:
-    return [(chunk, scene.weights(chunk), scene.periods(chunk)) for chunk in scene.chunks(keep)]
+def _block_stock(keep: ndarray, scene: Scene) -> list[Stock]:
+    return list(Stock.each(keep, scene))
 
 
-def _gather(data: Data, problem: Problem, tree: Tree) -> Descent:
+def _gather(data: Data, tree: Tree) -> Stock:
     data.scans += 1
-    parts = data.collect(partial(_block_windows, in_pairs(tree, data.setting.codes)))
-    chunks, weights, periods = zip(*(part for some in parts for part in some), strict=True)
-    weight = np.concatenate(weights) if data.weighted else None
-    return Descent.of(Chunk.concatenate(chunks), weight, np.concatenate(periods), tree, problem)
+    parts = data.collect(partial(_block_stock, in_pairs(tree, data.setting.codes)))
+    return Stock.concatenate([stock for stocks in parts for stock in stocks])
 
 
 def _dealt(pairs: ndarray, tree: Tree, shares: int) -> list[ndarray]:
     """Every share that has a pair of some anchor must build its bitmaps, so many anchors are dealt out whole."""
     anchor = np.cumsum(np.diff(tree.parent[pairs], prepend=0) > 0)
-    turn = (anchor if anchor[-1] >= _RUNS_IN_A_SHARE * shares else np.arange(len(pairs))) % shares
+    turn = (anchor if anchor[-1] >= _ANCHORS_IN_A_SHARE * shares else np.arange(len(pairs))) % shares
     return [some for share in range(shares) if len(some := pairs[turn == share])]
 
 
@@ -77,7 +74,7 @@ def _explore(descent: Descent, data: Data, problem: Problem, found: Itemsets) ->
 
 def finish_depth_first(data: Data, problem: Problem, found: Itemsets, journal: Journal) -> Itemsets:
     """From a tree of anchors and pairs, whose counts it takes afresh, to all frequent itemsets."""
-    outcomes = _explore(_gather(data, problem, found.tree), data, problem, found)
+    outcomes = _explore(Descent.of(_gather(data, found.tree), found.tree, problem), data, problem, found)
     size, parents, counts = len(found) + 1, [], []
     for outcome in outcomes:
         found.counts.freq[outcome.finished], found.counts.mass[outcome.finished] = outcome.pair_counts

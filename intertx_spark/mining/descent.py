@@ -1,5 +1,6 @@
 """The depth-first search below some pairs, over windows that one task holds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from intertx_spark.mining.chunks import Chunk
 from intertx_spark.mining.exact import ROOMY
 from intertx_spark.mining.itemsets import bit_weights, marks, scratch_for
 from intertx_spark.mining.problem import Problem
+from intertx_spark.mining.scene import Scene
 
 MOST_WORDS = 16_000_000  # in one anchor's bitmaps
 CODE_COST = 4  # reading a code takes as long as ANDing this many words, and finding its visit as long as ten codes
@@ -35,6 +37,26 @@ class Outcome(NamedTuple):
     too_deep: bool
 
 
+class Stock(NamedTuple):
+    """Windows, and no more about them than the search needs."""
+
+    chunk: Chunk
+    weight: ndarray  # by window; empty without weights
+    period: ndarray  # likewise. Visits in order of period make words of one weight.
+
+    @staticmethod
+    def each(keep: ndarray, scene: Scene) -> Iterator["Stock"]:
+        nothing = np.zeros(0, np.int64)
+        for chunk in scene.chunks(keep):
+            weighed = (scene.weights(chunk), scene.periods(chunk)) if scene.setting.weighting else (nothing, nothing)
+            yield Stock(chunk._replace(origin=nothing), *weighed)
+
+    @staticmethod
+    def concatenate(parts: list["Stock"]) -> "Stock":
+        chunks, weights, periods = zip(*parts, strict=True)
+        return Stock(Chunk.concatenate(chunks), np.concatenate(weights), np.concatenate(periods))
+
+
 def in_pairs(tree: Tree, codes: int) -> ndarray:
     """By code, whether some pair holds it."""
     pairs = tree.depth == 2
@@ -49,15 +71,15 @@ def words_needed(tree: Tree, visits: ndarray) -> int:
 @dataclass(frozen=True)
 class Descent:
     windows: Windows
-    weight: ndarray  # by window; empty without weights
+    weight: ndarray
     tree: Tree
     grammar: Grammar
     goal: Goal
     codes: int
 
     @staticmethod
-    def of(chunk: Chunk, weight: ndarray | None, period: ndarray, tree: Tree, problem: Problem) -> "Descent":
-        weight = np.zeros(0, np.int64) if weight is None else weight
+    def of(stock: Stock, tree: Tree, problem: Problem) -> "Descent":
+        chunk, weight, period = stock
         visit_cost = int(CODE_COST * (10 + chunk.sizes.mean()))
         goal = Goal(problem.threshold, int(weight.max(initial=0)), problem.max_length, ROOMY, visit_cost)
         return Descent(chunk.indexed(period), weight, tree, problem.grammar, goal, len(problem.keep))

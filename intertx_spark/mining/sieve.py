@@ -13,7 +13,7 @@ from numpy import ndarray
 from intertx_spark.kernels.tree import Tree
 from intertx_spark.kernels.visits import WINDOW
 from intertx_spark.mining.data import Data, unchanged
-from intertx_spark.mining.descent import MOST_WORDS, Descent, Share, in_pairs, words_needed
+from intertx_spark.mining.descent import MOST_WORDS, Descent, Share, Stock, in_pairs, words_needed
 from intertx_spark.mining.itemsets import Itemsets, grown
 from intertx_spark.mining.problem import Problem
 from intertx_spark.mining.scene import Scene
@@ -29,11 +29,10 @@ class _Sieve:
 
     def triples(self, scene: Scene) -> Iterator[tuple[int, ndarray | None]]:
         """A triple is its pair's node and its last code, in one number. None stands for too many."""
-        for chunk in scene.chunks(self.keep):
-            weight = scene.weights(chunk)
-            weighted = scene.setting.weighting is not None
-            descent = Descent.of(chunk, weight if weighted else None, scene.periods(chunk), self.tree, self.problem)
-            mass = int(weight[descent.windows.visits[: descent.windows.visit_ptr[-1], WINDOW]].sum())
+        for stock in Stock.each(self.keep, scene):
+            descent = Descent.of(stock, self.tree, self.problem)
+            visited = descent.windows.visits[: descent.windows.visit_ptr[-1], WINDOW]
+            mass = int(stock.weight[visited].sum()) if len(stock.weight) else len(visited)
             if words_needed(self.tree, descent.visits) > MOST_WORDS:
                 yield 0, None
             elif mass:

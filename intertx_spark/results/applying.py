@@ -59,7 +59,7 @@ class Applier:
 
     @cached_property
     def trained(self) -> Options:
-        return Options.parse(self.summary["options"], check=False)
+        return Options.of_run(self.summary)
 
     @cached_property
     def _item_type(self) -> pa.DataType:
@@ -94,9 +94,7 @@ class Applier:
         if _suffixes(source) != _suffixes(self.summary["input"].get("files", [])) or not _suffixes(source):
             dropped |= {"format", "delimiter", "columns"}
         kept = {name: value for name, value in self.summary["options"].items() if name not in dropped}
-        if (self.summary["clock"] or {}).get("unit") == "day":
-            # Dates need no step, but the new data may hold them as timestamps, as pandas does.
-            kept["step"] = kept["step"] or "1d"
+        kept["step"] = self.trained.step  # dates need none, but the new data may hold them as timestamps
         return prepare(self.spark, source, Options.parse(kept | given, check=False), self.summary)
 
     def evaluate(self, source: Any, given: dict[str, Any], progress: Progress) -> tuple[InSheets, dict[str, Any]]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
@@ -50,8 +49,5 @@ class OnDisk:
     def pages(self) -> Iterator[Page]:
         return self.saved.pages(self.name)
 
-    def whole(self) -> pa.Table:
-        return pa.concat_tables(page.take(np.arange(len(page))) for page in self.pages())
-
     def for_the_driver(self, threads: int) -> pa.Table | None:
-        return self.whole() if sum(map(len, self.pages())) <= WRITTEN_BY_THE_DRIVER else None
+        return self.saved.whole(self.name) if sum(map(len, self.pages())) <= WRITTEN_BY_THE_DRIVER else None

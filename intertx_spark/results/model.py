@@ -57,7 +57,7 @@ class Model:
 
     def best_rules(self, count: int = 12) -> pa.Table:
         """The rules that most surely beat their base rate: at most three for a consequent, unless it was fixed."""
-        fixed = Options.parse(self.summary["options"], check=False).consequent
+        fixed = Options.of_run(self.summary).consequent
         return best_rules(self._tables["rules"].pages(), count, None if fixed else 3)
 
     def evaluated(

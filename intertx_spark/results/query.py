@@ -35,7 +35,8 @@ class Selection:
     """The rules that a query asks for. It holds a few numbers for each, and whole rows only a page at a time."""
 
     def __init__(self, saved: Saved, query: Query) -> None:
-        self._query, self._pages, self.labels = query, list(saved.pages("rules")), saved_labels(saved)
+        self._query, self._pages = query, list(saved.pages("rules"))
+        self.labels = saved.whole("labels") if "labels" in saved.tables else None
         self.schema = _scored(self._pages[0], np.arange(0)).schema
         self._check_columns()
         self.matched = 0
@@ -108,12 +109,6 @@ class Selection:
             named = items_like(text, coded.dictionary) | items_like(text, shown)
             found |= named[coded.indices.to_numpy()] & (low >= first) & (high <= last)
         return np.bincount(pc.list_parent_indices(lists).to_numpy()[found], minlength=len(lists))
-
-
-def saved_labels(saved: Saved) -> pa.Table | None:
-    if "labels" not in saved.tables:
-        return None
-    return pa.concat_tables(page.take(np.arange(len(page))) for page in saved.pages("labels"))
 
 
 def _figures(page: Page, name: str) -> np.ndarray:

@@ -68,6 +68,9 @@ class Saved:
             for group in range(metadata.num_row_groups) or [None]:
                 yield SavedPage(self, table, name, metadata, [] if group is None else [group])
 
+    def whole(self, table: str) -> pa.Table:
+        return pa.concat_tables(page.take(np.arange(len(page))) for page in self.pages(table))
+
     def _parts(self, table: str) -> dict[str, int]:
         if table not in self.manifest.tables:
             raise IntertxError(f"{self.location} has no table {table!r}. It has {listing(self.tables)}.")

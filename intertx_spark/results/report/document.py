@@ -24,13 +24,13 @@ MOST_SAMPLED = 2000
 
 def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]]) -> bytes:
     """The report of a run. `pages` gives its rules afresh at each call, and they are read a page at a time."""
-    options = Options.parse(summary["options"], check=False)
+    options = Options.of_run(summary)
     rules = rule_rows(best_rules(pages(), MOST_LISTED, None), options)
     sample = sample_of(pages(), summary["rules"], MOST_SAMPLED) if summary["rules"] > len(rules) else []
     charts = [
         figures.strength(rules, sample),
         figures.held_out(rules),
-        figures.pair_map(strongest_pairs(pages(), options), options, wording.step(summary, options)),
+        figures.pair_map(strongest_pairs(pages(), options), options, wording.step(options)),
         figures.periods(summary.get("periods", [])),
     ]
     drawn = [chart for chart in charts if chart]
@@ -51,7 +51,7 @@ def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]]) -> byte
                 "figures": {chart.name: chart.spec for chart in drawn},
                 "timed": wording.timed(options),
                 "space": list(options.space),
-                "step": wording.step(summary, options),
+                "step": wording.step(options),
                 "tested": "evaluation" in summary,
                 "weighted": options.weighted,
             },
@@ -61,7 +61,7 @@ def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]]) -> byte
 
 
 def notebook_summary(summary: dict[str, Any], best: pa.Table) -> str:
-    options = Options.parse(summary["options"], check=False)
+    options = Options.of_run(summary)
     template = _templates().get_template("notebook.html")
     return template.render(**wording.facts(summary, options), rules=rule_rows(best, options))
 

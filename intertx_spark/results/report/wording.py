@@ -28,10 +28,9 @@ def timed(options: Options) -> bool:
     return bool(options.time and options.lagged)
 
 
-def step(summary: dict[str, Any], options: Options) -> str:
+def step(options: Options) -> str:
     """The unit of a lag. With holes skipped, steps are not evenly spaced in time."""
-    size = options.step or ("1d" if (summary.get("clock") or {}).get("unit") == "day" else None)
-    return f"steps of {size}" if size and options.holes == "empty" else "steps"
+    return f"steps of {options.step}" if options.step and options.holes == "empty" else "steps"
 
 
 def facts(summary: dict[str, Any], options: Options) -> dict[str, Any]:
