@@ -1,7 +1,7 @@
 """Reads the input once, and decides where it is mined: small data on the driver, all else on the executors."""
 
 import pickle
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
@@ -21,13 +21,16 @@ from intertx_spark.prepare.sql import reading_rows
 # Cells and items together. On one machine the driver's threads are the same cores, and its memory is the same memory.
 DRIVER_SIZE = 16_000_000
 _CENSUSES_ON_DRIVER = 16
+_BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 
 
 def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
     """Spark 4 weighs an Arrow batch after every row, which doubles the cost of sending it. Only no limit stops that."""
+    if rows.sparkSession.conf.get(_BATCH_ROWS, None) is not None:
+        return nullcontext()  # the caller's batches may rely on the limit in bytes
     settings = {"spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1)}
     if any(isinstance(column.dataType, ArrayType) for column in rows.schema):
-        settings["spark.sql.execution.arrow.maxRecordsPerBatch"] = "1000"  # so that long lists still fit
+        settings[_BATCH_ROWS] = "1000"  # so that long lists still fit
     return by_default(rows.sparkSession, settings)
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 
+from intertx_spark.cluster.loading import quick_batches
 from intertx_spark.prepare.settings import by_default, with_setting
 
 NAME = "spark.sql.execution.arrow.maxRecordsPerBatch"
@@ -27,3 +28,11 @@ def test_a_default_yields_to_the_callers_own_value(spark):
         assert spark.conf.get(NAME) == "7"
     finally:
         spark.conf.unset(NAME)
+
+
+def test_the_limit_in_bytes_stays_if_the_caller_chose_the_rows_of_a_batch(spark):
+    limit = "spark.sql.execution.arrow.maxBytesPerBatch"
+    with quick_batches(spark.range(1)):
+        assert spark.conf.get(limit, None) is not None
+    with with_setting(spark, NAME, "-1"), quick_batches(spark.range(1)):
+        assert spark.conf.get(limit, None) is None
