@@ -90,13 +90,14 @@ class Descent:
 
     def run(self, share: Share) -> Outcome:
         rows, weighted = int(self.tree.children[1:].max()) + 2, self.goal.heaviest > 0
-        room, longest = share.room + rows, int(self.visits.max())
+        room, visits = share.room + rows, self.visits
+        longest = int(visits.max())
         found = Found._make([*(np.empty(room, np.int32) for _ in range(3)), np.empty(room * weighted, np.int64)])
         by_row, by_level = np.empty((2, rows * STACK), np.int32), np.zeros((4, STACK), np.int64)
         stack = Stack._make([*by_row, *by_level, np.zeros(2, np.int64), np.empty(longest // 64 // STRETCH + 1, int)])
         bits, goal = bit_weights(longest * weighted), self.goal._replace(most_work=share.most_work)
         counts, tried = [], np.zeros(STACK, np.int64)
-        pairs, words, reason = share.pairs, 4 * words_needed(self.tree, self.visits), POOL_FULL
+        pairs, words, reason = share.pairs, 4 * words_needed(self.tree, visits), POOL_FULL
         while reason == POOL_FULL:
             counted = np.empty((2, len(pairs)), np.int64)
             done, reason = descend(

@@ -71,6 +71,7 @@ class _Scan:
         singles = np.zeros((1 + weighted, codes * self.singles), np.int64)
         table = np.zeros((self.items, codes) if self.table else 0, self.table)
         buckets = np.zeros(len(self.hash_into) if self.hash_into else 0)
+        listed = np.isin(np.arange(self.items) % self.shares, self.listed)
         for chunk in scene.chunks(self.keep):
             weight = scene.weights(chunk)
             for totals, amount in zip(singles if self.singles else (), (np.ones_like(weight), weight), strict=False):
@@ -80,7 +81,6 @@ class _Scan:
             period = scene.periods(chunk) if len(self.due) > 2 else np.zeros(1, np.int32)
             weight = weight if weighted else weight[:1]
             if self.listed:
-                listed = np.isin(np.arange(self.items) % self.shares, self.listed)
                 chunk = chunk._replace(anchors=chunk.anchors & listed)
             windows = chunk.indexed(period)
             if self.table:

@@ -83,8 +83,8 @@ class Readings:
             for turn in range(rounds)
         ]
         structs = ", ".join(f"struct({', '.join(deal)})" for deal in deals)
-        timed = options.time and _times_differ_in_a_step(kinds[options.time], options)
-        moment = [f"{quoted(options.time)} as moment"] if options.time and timed else []
+        time = options.time
+        moment = [f"{quoted(time)} as moment"] if time and _times_differ_in_a_step(kinds[time], options) else []
         placed = [f"{sql} as {name}" for name, sql in {**keys, "by": by}.items()]
         rows = frame.selectExpr(*placed, *moment, *(deals[0] if rounds == 1 else [f"inline(array({structs}))"]))
         merged = [F.expr(_MERGED[name]).alias(name) for name in keys if name in _MERGED]
