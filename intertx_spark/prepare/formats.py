@@ -18,7 +18,6 @@ from intertx_spark.prepare.dates import wall_clock
 from intertx_spark.prepare.inputs import Inputs, partition_of
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
 from intertx_spark.prepare.sql import literal, quoted
-from intertx_spark.prepare.text_files import composed, composed_each, starts_decomposed
 
 _MALFORMED = f"{HIDDEN}malformed"
 _FOOTERS_TRIED = 8
@@ -115,10 +114,6 @@ def read_json(spark: SparkSession, inputs: Inputs, options: Options) -> Raw | No
         reader = reader.option("encoding", options.encoding)
     raw = Raw(reader.json(inputs.uris(inputs.files)), {"files": len(inputs.files)})
     if _MALFORMED not in raw.frame.columns:
-        if starts_decomposed(inputs.files, options.encoding):
-            joins = {"string": composed, "array<string>": composed_each}
-            texts = {name: joins[kind](F.col(quoted(name))) for name, kind in raw.frame.dtypes if kind in joins}
-            raw.frame = raw.frame.withColumns(texts)
         return raw if raw.columns else None
     advice = (
         f"is not a whole JSON object in {options.encoding}. Write one object a line, or, "
