@@ -1,11 +1,46 @@
-"""The one error that users are meant to see, and helpers for wording it."""
+"""The errors that users are meant to see, which of them a failure is, and helpers for wording them."""
 
+import errno
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_BAD_PATH_TYPES = (FileNotFoundError, FileExistsError, PermissionError, NotADirectoryError, IsADirectoryError)
+_BAD_PATH_NUMBERS = (errno.EROFS, errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL, errno.EILSEQ)
+
+_TRANSIENT = re.compile(
+    r"\bjava\.net\.(?!URISyntax|MalformedURL)\w+Exception|\bjavax\.net\.ssl\.SSLException|\bExecutorLostFailure"
+    r"|\.\w*(Time[oO]ut|FetchFailed|ClosedChannel|ConnectionClosed?|NoHttpResponse|InterruptedIO|BlockMissing|SafeMode"
+    r"|Standby|Retriable|QuotaExceeded|DiskError|DiskOutOfSpace|Throttled|AWSStatus500|AWSNoResponse|SQLTransient\w*"
+    r"|SQLRecoverable|Communications)Exception\b|\.\w*OutOfMemoryError|\.FSError\b|^MemoryError"
+    r"|(Exception|Error): .*(No space left on device|Disk quota exceeded|Input/output error|Too many open files"
+    r"|File too large|Stale file handle|Cannot allocate memory|Connection (reset|refused|timed out)|Broken pipe"
+    r"|Premature end of Content-Length|Status Code: (429|5\d\d)|Python worker exited unexpectedly)",
+    re.MULTILINE,
+)
+# These quote the user's values, and a log's values may well name a network error.
+_QUOTES_A_ROW = re.compile(r"\[(CAST_|CANNOT_PARSE|USER_RAISED|MALFORMED_RECORD)")
 
 
 class IntertxError(ValueError):
     """Bad input or options. The message names the option or column, the value found and the way out."""
+
+
+class RunFailure(RuntimeError):
+    """The run failed though its input and options may be right, so running it again can succeed."""
+
+
+def is_bad_path(error: OSError) -> bool:
+    """Whether the path is missing, forbidden, of the wrong kind, read-only or badly named, which no retry cures."""
+    return isinstance(error, _BAD_PATH_TYPES) or error.errno in _BAD_PATH_NUMBERS
+
+
+def transient_cause(trace: str) -> str | None:
+    """The last line of a JVM's trace that blames the network, the disk, memory or a lost executor."""
+    if _QUOTES_A_ROW.search(trace):
+        return None
+    causes = [line for line in trace.splitlines() if not line.lstrip().startswith("at ") and _TRANSIENT.search(line)]
+    return causes[-1].removeprefix("Caused by: ").strip(": \t") if causes else None
 
 
 def listing(names: Iterable[object], most: int = 30) -> str:

@@ -1,5 +1,6 @@
 """Locations on any Hadoop file system, reached through the JVM of a SparkSession."""
 
+import errno
 import io
 import re
 from collections.abc import Iterator
@@ -10,25 +11,57 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure, is_bad_path, transient_cause
 from intertx_spark.files import Location, redact
 
 # Py4J sends bytes as text, in one piece, so this bounds what either side holds.
 _TRANSFER_BYTES = 4 << 20
 _BUFFER_BYTES = 1 << 16
 
+# What a JVM's trace says -> the system's number for it. The first match counts, as Java reports a forbidden local file
+# as one that was not found.
+_PATH_FAULTS = {
+    r"(AccessControl|AccessDenied|PathPermission|NoAuthWithAWS)Exception|Permission denied": errno.EACCES,
+    r"ReadOnlyFileSystemException|UnsupportedOperationException|Read-only file system": errno.EROFS,
+    r"Not(A)?DirectoryException|Not a directory": errno.ENOTDIR,
+    r"PathIsDirectoryException|Is a directory": errno.EISDIR,
+    r"FileAlreadyExistsException": errno.EEXIST,
+    r"File name too long|PathComponentTooLongException": errno.ENAMETOOLONG,
+    r"(FileNotFound|NoSuchFile|PathNotFound|UnknownStore)Exception": errno.ENOENT,
+    r"(InvalidPath|IllegalArgument|URISyntax)Exception": errno.EINVAL,
+    r"(UnsupportedFileSystem|ClassNotFound)Exception|NoClassDefFoundError": errno.EINVAL,
+    r"Mkdirs failed to create": errno.EACCES,
+}
+
+
+def trace_of(error: Exception) -> str:
+    """An error's text with its causes in the JVM, which PySpark leaves out of the errors that it converts."""
+    hidden = getattr(error, "_stackTrace", None) or getattr(error, "stackTrace", None)  # PySpark 4, and 3.5
+    return f"{error}\n{hidden}" if hidden else str(error)
+
+
+def _os_error(message: str, trace: str) -> OSError:
+    """The error that Python would raise for the same fault, with no stack trace and no credential."""
+    number = errno.EIO
+    if cause := transient_cause(trace):
+        message = cause
+    else:
+        said = "\n".join(line for line in trace.splitlines() if not line.lstrip().startswith("at "))
+        number = next((number for fault, number in _PATH_FAULTS.items() if re.search(fault, said)), number)
+    error = type(OSError(number, ""))(_first_line(message))
+    error.errno = number  # given to the constructor, it would be put before the message
+    return error
+
 
 @contextmanager
 def as_os_errors() -> Iterator[None]:
-    """Turns the JVM's failures into OSError, with no stack trace and no credential."""
+    """Turns the JVM's failures into OSError, of the subclass that `is_bad_path` knows if the path is at fault."""
     try:
         yield
     except Py4JJavaError as error:
-        cause = error.java_exception
-        missing = cause.getClass().getSimpleName() in ("FileNotFoundException", "NoSuchFileException")
-        raise (FileNotFoundError if missing else OSError)(_first_line(cause.toString())) from None
+        raise _os_error(error.java_exception.toString(), trace_of(error)) from None
     except PySparkException as error:
-        raise OSError(_first_line(str(error))) from None
+        raise _os_error(str(error), f"{type(error).__name__}: {trace_of(error)}") from None
 
 
 @contextmanager
@@ -41,7 +74,7 @@ def job_io_as_os_errors(spark: SparkSession) -> Iterator[None]:
         root = jvm.org.apache.commons.lang3.exception.ExceptionUtils.getRootCause(error.java_exception)
         if not jvm.java.lang.Class.forName("java.io.IOException").isInstance(root):
             raise
-        raise OSError(_first_line(root.toString())) from None
+        raise _os_error(root.toString(), trace_of(error)) from None
 
 
 def _first_line(message: str) -> str:
@@ -106,7 +139,8 @@ class HadoopLocation(Location):
     def make_dirs(self) -> None:
         with as_os_errors():
             if not (self.is_dir() or self._system.mkdirs(self._path)):
-                raise OSError(f"the folder {self} could not be made")
+                # Hadoop gives no reason. A store raises its failures, so this is a local folder that refuses.
+                raise PermissionError(f"the folder {self} could not be made")
 
     def move_to(self, target: Location) -> None:
         assert isinstance(target, HadoopLocation)
@@ -204,6 +238,8 @@ def hadoop_location(text: str, spark: SparkSession) -> Location:
             system = path.getFileSystem(_configuration(spark))
             return HadoopLocation(jvm, system, system.makeQualified(path))
     except OSError as error:
+        if not is_bad_path(error):
+            raise RunFailure(f"Spark cannot reach the file system of {redact(text)}: {error}") from error
         raise IntertxError(
             f"Spark cannot open the file system of {redact(text)}: {error}. "
             "Check the URI, and that the file system's connector is on Spark's class path."

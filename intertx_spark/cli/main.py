@@ -12,10 +12,9 @@ from intertx_spark.cli.inspect import inspect
 from intertx_spark.cli.mine import mine
 from intertx_spark.cli.predict import predict
 from intertx_spark.cli.report import report
-from intertx_spark.cli.session import SparkFailure
 from intertx_spark.cli.show import show
 from intertx_spark.cli.terminal import Terminal
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.files import redact
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -41,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except IntertxError as error:
         terminal.error(str(error))
         return BAD_INPUT
-    except (SparkFailure, OSError) as error:
+    except (RunFailure, OSError) as error:
         terminal.error(redact(str(error)))
         return FAILED
     except click.Abort:

@@ -17,7 +17,7 @@ import psutil
 
 from intertx_spark.cli import machine
 from intertx_spark.cli.java import java_home
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.files import location
 
 if TYPE_CHECKING:
@@ -27,10 +27,6 @@ MEGABYTE = 2**20
 HEAP_SHARE = 0.4  # the rest is for the Python driver, its workers and Arrow
 LEAST_HEAP, LARGEST_HEAP = 512 * MEGABYTE, 31 * 1024 * MEGABYTE  # a larger heap needs wider pointers
 TASK_BYTES = 512 * MEGABYTE  # a Python worker with Numba loaded, and its share of the heap
-
-
-class SparkFailure(RuntimeError):
-    """Spark failed for a reason other than bad input. It holds only text, so it outlives the JVM."""
 
 
 @contextmanager
@@ -53,7 +49,7 @@ def spark_session(app_name: str, preload: str | None = None, brief: bool = False
             else:
                 yield cleanup.enter_context(_local_session(app_name, preload, brief))
         except (Py4JError, PySparkException) as error:
-            raise SparkFailure(explain(str(error))) from error
+            raise RunFailure(explain(str(error))) from error
 
 
 def session_for(app_name: str, *paths: str | None) -> AbstractContextManager["SparkSession | None"]:
@@ -171,7 +167,7 @@ def _jvm(settings: dict[str, str], scratch: Path) -> Iterator[Any]:
         try:
             gateway = launch_gateway(conf, {"stdout": sink, "stderr": sink, "start_new_session": True})
         except PySparkRuntimeError:
-            raise SparkFailure(explain(log.read_text(errors="replace"))) from None
+            raise RunFailure(explain(log.read_text(errors="replace"))) from None
         try:
             yield gateway
         finally:

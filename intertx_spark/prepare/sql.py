@@ -8,8 +8,9 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import types as T
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure, transient_cause
 from intertx_spark.files import redact
+from intertx_spark.hadoop_files import trace_of
 
 # The faults of an expression or a file, as opposed to those of the cluster.
 _DATA_FAULT = re.compile(
@@ -56,11 +57,18 @@ def _first_sentences(message: str) -> str:
     return redact(re.sub(r" If necessary set .*|(, )?`__intertx_\w+`", "", line).replace("[, ", "["))
 
 
+def is_transient(trace: str) -> bool:
+    """Whether a failure's cause is the network, the disk, memory or a lost executor. `trace_of` gives the trace."""
+    return transient_cause(trace) is not None
+
+
 @contextmanager
 def users_sql(option: str, text: str) -> Iterator[None]:
     try:
         yield
     except AnalysisException as error:
+        if is_transient(trace_of(error)):  # a catalog that cannot be reached
+            raise
         raise IntertxError(f"{option} has {text!r}, which Spark cannot use: {_first_sentences(str(error))}") from None
 
 
@@ -70,6 +78,8 @@ def reading_rows() -> Iterator[None]:
     try:
         yield
     except (PySparkException, Py4JJavaError) as error:
+        if cause := transient_cause(trace_of(error)):
+            raise RunFailure(f"Spark failed while it read the input: {redact(cause)}") from error
         if not (fault := _DATA_FAULT.search(str(error))):
             raise
         in_file = "FILE" in fault[1] or "RECORD" in fault[1]

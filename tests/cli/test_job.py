@@ -10,7 +10,7 @@ import pytest
 
 from intertx_spark.cli import mine
 from intertx_spark.cli.job import make_job, read_job_file
-from intertx_spark.cli.session import SparkFailure
+from intertx_spark.errors import RunFailure
 from intertx_spark.options import Options
 
 ROOT = Path(__file__).parents[2]
@@ -86,7 +86,7 @@ def test_bad_jobs_are_refused_before_spark_starts(intertx, monkeypatch, toml, fl
     ("failure", "status", "message"),
     [
         (KeyboardInterrupt(), 130, "Interrupted"),
-        (SparkFailure("lost executor"), 1, "Error: lost executor"),
+        (RunFailure("lost executor"), 1, "Error: lost executor"),
         (OSError("full: s3a://me:secret@bucket/out"), 1, "bucket/out"),
     ],
 )

@@ -9,7 +9,8 @@ import pytest
 
 from intertx_spark import IntertxError
 from intertx_spark.cli import java, machine
-from intertx_spark.cli.session import SparkFailure, local_settings, spark_session
+from intertx_spark.cli.session import local_settings, spark_session
+from intertx_spark.errors import RunFailure
 
 GIGABYTE = 2**30
 
@@ -80,7 +81,7 @@ def test_an_active_session_is_used_as_it_is_and_left_running(spark):
 
 
 def test_a_failure_in_spark_is_told_without_its_stack(spark):
-    with pytest.raises(SparkFailure, match="on purpose") as failure, spark_session("failing"):
+    with pytest.raises(RunFailure, match="on purpose") as failure, spark_session("failing"):
         spark.sql("SELECT raise_error('on purpose')").collect()
     assert "\tat " not in str(failure.value)
 
