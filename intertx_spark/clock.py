@@ -2,10 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, timezone
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from zoneinfo import ZoneInfo
+
+import numpy as np
 
 from intertx_spark.errors import IntertxError
 
@@ -17,6 +19,21 @@ _SECONDS = {"number": 1, "second": 1, "day": DAY, "week": 7 * DAY, "month": 31 *
 
 # A number on a numeric axis. On a calendar axis, seconds since 1970: UTC's if the values carry a zone, else as written.
 Instant = Fraction
+
+_YEAR_2, _YEAR_9999 = (int((datetime(year, 1, 1) - EPOCH).total_seconds()) for year in (2, 9999))
+
+
+def _datetime(seconds: Instant) -> datetime:
+    """For looking up a zone's offset. Years that Python lacks stand at the nearest one that it has."""
+    return EPOCH + timedelta(seconds=min(max(math.floor(seconds), _YEAR_2), _YEAR_9999))
+
+
+def _seconds(offset: timedelta | None) -> int:
+    return int(offset.total_seconds()) if offset else 0
+
+
+def _days(day: np.datetime64) -> int:
+    return int(day.astype("datetime64[D]").astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -56,24 +73,38 @@ class Clock:
     def numeric(self) -> bool:
         return self.step.unit == "number"
 
-    def wall(self, instant: Instant) -> datetime:
-        moment = EPOCH + timedelta(microseconds=math.floor(instant * 1_000_000))
-        return moment.replace(tzinfo=UTC).astimezone(ZoneInfo(self.zone)).replace(tzinfo=None) if self.zoned else moment
+    def _local(self, instant: Instant) -> datetime:
+        return _datetime(instant).replace(tzinfo=UTC).astimezone(ZoneInfo(self.zone) if self.zoned else UTC)
+
+    def _wall_seconds(self, instant: Instant) -> Instant:
+        return instant + _seconds(self._local(instant).utcoffset())
+
+    def wall(self, instant: Instant) -> np.datetime64:
+        """What the clock on the wall shows. NumPy's calendar runs on past the years 1 and 9999, as periods may."""
+        return np.datetime64(math.floor(self._wall_seconds(instant) * 1_000_000), "us")
+
+    def day(self, instant: Instant) -> np.datetime64:
+        return np.datetime64(self._wall_seconds(instant) // DAY, "D")
+
+    def day_start(self, day: np.datetime64) -> Instant:
+        seconds = Fraction(_days(day) * DAY)
+        return seconds - _seconds(ZoneInfo(self.zone).utcoffset(_datetime(seconds)) if self.zoned else None)
 
     def instant(self, moment: datetime) -> Instant:
-        if moment.tzinfo is None:
-            moment = moment.replace(tzinfo=ZoneInfo(self.zone) if self.zoned else UTC)
-        elif not self.zoned:
-            moment = moment.astimezone(ZoneInfo(self.zone)).replace(tzinfo=UTC)
-        return Fraction((moment - EPOCH.replace(tzinfo=UTC)) // timedelta(microseconds=1), 1_000_000)
+        aware = moment.replace(tzinfo=moment.tzinfo or (ZoneInfo(self.zone) if self.zoned else UTC))
+        instant = Fraction((aware - EPOCH.replace(tzinfo=UTC)) // timedelta(microseconds=1), 1_000_000)
+        return instant if self.zoned or not moment.tzinfo else replace(self, zoned=True)._wall_seconds(instant)
 
     def standard_midnight(self, instant: Instant) -> int:
-        """The start of that instant's day, had the zone no summer time."""
-        wall = self.wall(instant)
-        local = wall.replace(tzinfo=ZoneInfo(self.zone) if self.zoned else UTC)
+        """The start of that instant's day, had the zone no summer time.
+
+        Earlier days count as 1 January 1970: zones once had offsets such as 9 minutes, and one old row would move
+        every hour's edge.
+        """
+        instant = max(instant, self.day_start(np.datetime64(0, "D")))
+        local = self._local(instant)
         # Ireland's summer time is its standard time on paper, so its winter has a negative saving.
-        offset = (local.utcoffset() or timedelta()) - max(local.dst() or timedelta(), timedelta())
-        return int(datetime(wall.year, wall.month, wall.day, tzinfo=timezone(offset)).timestamp())
+        return _days(self.day(instant)) * DAY - _seconds(local.utcoffset()) + max(_seconds(local.dst()), 0)
 
     def read(self, option: str, value: object) -> Instant:
         """A time that the user gave."""
@@ -92,9 +123,9 @@ class Clock:
         span = span or self.step
         if span.unit in ("number", "second"):
             return math.floor((instant - self.midnight) / span.size)
-        day = self.wall(instant).date()
-        days = (day - EPOCH.date()).days
-        whole = {"day": days, "week": (days + 3) // 7, "month": (day.year - 1970) * 12 + day.month - 1}[span.unit]
+        day = self.day(instant)
+        months = int(day.astype("datetime64[M]").astype(np.int64))
+        whole = {"day": _days(day), "week": (_days(day) + 3) // 7, "month": months}[span.unit]
         return whole // int(span.size)
 
     def start(self, position: int, span: Span | None = None) -> Instant:
@@ -103,8 +134,8 @@ class Clock:
             return position * span.size + self.midnight
         whole = position * int(span.size)
         if span.unit == "month":
-            return self.instant(datetime(1970 + whole // 12, whole % 12 + 1, 1))
-        return self.instant(EPOCH + timedelta(days=whole * 7 - 3 if span.unit == "week" else whole))
+            return self.day_start(np.datetime64(whole, "M"))
+        return self.day_start(np.datetime64(whole * 7 - 3 if span.unit == "week" else whole, "D"))
 
     def first_step_from(self, instant: Instant) -> int:
         position = self.position(instant)
@@ -113,8 +144,11 @@ class Clock:
     def show(self, instant: Instant) -> int | float | str:
         if self.numeric:
             return int(instant) if instant.denominator == 1 else float(instant)
-        wall = self.wall(instant)
-        return str(date(wall.year, wall.month, wall.day) if wall.time() == EPOCH.time() else wall)
+        return str(self.wall(instant)).replace("T", " ").removesuffix(".000000").removesuffix(" 00:00:00")
+
+    def weekday(self, instant: Instant) -> int:
+        """From Monday."""
+        return (_days(self.day(instant)) + 3) % 7
 
     def saved(self) -> dict[str, object]:
         step = {"unit": self.step.unit, "size": str(self.step.size)}

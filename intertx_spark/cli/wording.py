@@ -37,6 +37,8 @@ def _moments(side: list[Row]) -> Iterator[tuple[int, int, str]]:
 
 
 def _when(least: int, most: int, step: str | None, from_start: bool) -> str:
+    if least == 0 < most:
+        return f"in the same step or up to {duration(most, step)} later"
     if least != most:
         return f"{duration(least, step)} to {duration(most, step)} later"
     if least == 0:

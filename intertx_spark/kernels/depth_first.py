@@ -74,7 +74,7 @@ def _below_pair(
 ) -> int:  # fmt: skip
     """Write every frequent itemset that starts with the pair in `row`."""
     pool, least = scratch.pool, (goal.threshold - 1) // max(goal.heaviest, 1) + 1
-    unconstrained = len(grammar.role) + len(grammar.related) + len(grammar.near) == 0
+    unconstrained = len(grammar.role) + len(grammar.related) + len(grammar.near) + grammar.origin_in_range == 0
     level, size, capacity = 0, stack.totals[0], min(len(pool) // words, len(stack.code))
     stack.first[0], stack.first[1], stack.next[0] = 2, rows, row
     while True:

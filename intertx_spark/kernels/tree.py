@@ -33,6 +33,7 @@ class Grammar(NamedTuple):
     role: ndarray  # by code: KEY and CONSEQUENT_ONLY flags; empty without templates
     most_consequents: int
     shiftable: bool  # whether every shifted subset of a frequent itemset is in the tree
+    origin_in_range: bool  # whether slot 1 is a range that takes in the origin, so that it holds wherever slot 0 does
 
 
 @kernel
@@ -56,6 +57,8 @@ def has_role(grammar: Grammar, code: int, role: int) -> bool:
 @helper
 def compatible(grammar: Grammar, a: int, b: int) -> bool:
     """Whether two extended items may stand in one itemset."""
+    if grammar.origin_in_range and min(a, b) < grammar.items and abs(a - b) == grammar.items:
+        return False
     if len(grammar.related) == 0 and len(grammar.near) == 0:
         return True
     slot_a, slot_b = a // grammar.items, b // grammar.items

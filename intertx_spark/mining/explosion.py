@@ -30,7 +30,7 @@ def _at_most(found: Itemsets, size: int, length: int, threshold: int) -> int:
 def is_certain(found: Itemsets, problem: Problem) -> bool:
     """Whether the pairs prove it: items that hold wherever their anchor does are frequent in every combination."""
     grammar, pairs = problem.grammar, found.of_size(2)
-    if problem.strongest or len(grammar.near) or len(grammar.related) or len(grammar.role):
+    if problem.strongest or len(grammar.near) or len(grammar.related) or len(grammar.role) or grammar.origin_in_range:
         return False
     parent = found.tree.parent[pairs]
     always = parent[found.counts.mass[pairs] == found.counts.mass[parent]]

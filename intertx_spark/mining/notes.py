@@ -11,19 +11,41 @@ from intertx_spark.mining.problem import Journal
 from intertx_spark.mining.staging import Staged
 from intertx_spark.options import Options
 
-_MANY_EMPTY, _VERY_SPARSE = 0.25, 0.95
+_MANY_EMPTY, _EVENT_LOG, _VERY_SPARSE = 0.25, 0.85, 0.95  # a market open eight hours a weekday is 76% empty
+_SKIPPING = (
+    " If those steps should not exist, as when a market is closed, use holes=skip: a gap then counts only the steps"
+    " that have rows, however much time lies between them."
+)
+# What databases and spreadsheets write for "no date".
+_PLACEHOLDER_DAYS = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "1970-01-01"], "datetime64[D]")
+_PLACEHOLDER_YEARS = np.datetime64("2999-01-01")
+
+
+def _placeholders(staged: Staged, options: Options, clock: Clock | None) -> Iterator[str]:
+    if clock is None or clock.numeric:
+        return
+    survey, time = staged.survey, f"`{options.time}`"
+    first, after_first, last = map(clock.start, (survey.first_step, survey.first_step + 1, survey.last_step))
+    early = (clock.day(first) - 1 <= _PLACEHOLDER_DAYS) & (clock.day(after_first) + 1 >= _PLACEHOLDER_DAYS)
+    said = "which looks like a placeholder for no date. It counts as a real time. If it is none, drop those rows with"
+    if early.any() and survey.occupied < staged.data.points * (1 - _MANY_EMPTY):
+        beyond = _PLACEHOLDER_DAYS[early][0] + 2
+        yield f"The data starts on {clock.day(first)}, {said} where=\"{time} > '{beyond}'\"."
+    if clock.day(last) >= _PLACEHOLDER_YEARS:
+        yield f"The data ends on {clock.day(last)}, {said} where=\"{time} < '{_PLACEHOLDER_YEARS}'\"."
 
 
 def _emptiness(staged: Staged, options: Options, clock: Clock | None) -> Iterator[str]:
     survey, points = staged.survey, staged.data.points
     empty = 1 - survey.occupied / points
     can_skip = options.time and not options.basket and options.holes == "empty" and survey.sizes.sum() < points
+    # Between the events of a log, the empty steps are the time that passed. Skipping them would stretch every gap.
+    can_skip = can_skip and not options.within and empty < _EVENT_LOG
     if empty >= _MANY_EMPTY and survey.occupied:
         factor = points / survey.occupied
         yield (
             f"{min(empty, 0.999):.1%} of the transactions are empty. They count, which divides every support by "
-            f"{factor:,.1f} and multiplies lift by up to as much."
-            + (" If those steps should not exist, use holes=skip, or a longer step." if can_skip else "")
+            f"{factor:,.1f} and multiplies lift by up to as much." + (_SKIPPING if can_skip else "")
         )
     if can_skip and clock and survey.weekdays.any() and not survey.weekdays.all():
         weeks = (survey.last_step - survey.first_step) * clock.step.longest / (7 * DAY)
@@ -77,7 +99,8 @@ def _partial_period(staged: Staged, options: Options) -> Iterator[str]:
 def about_data(staged: Staged, options: Options, clock: Clock | None) -> list[str]:
     if not staged.data.points:
         return list(_large_baskets(staged, options)) if options.max_basket_size else []
-    return [*_emptiness(staged, options, clock), *_large_baskets(staged, options), *_partial_period(staged, options)]
+    on_time = [*_placeholders(staged, options, clock), *_emptiness(staged, options, clock)]
+    return [*on_time, *_large_baskets(staged, options), *_partial_period(staged, options)]
 
 
 def about_nothing(journal: Journal, mass: int, best_confidence: float, what: str) -> str:

@@ -29,6 +29,8 @@ def _raised(found: Itemsets, problem: Problem) -> Itemsets:
 def _with_pairs(found: Itemsets, pairs: Pairs, problem: Problem, large: ndarray, data: Data) -> Itemsets:
     grammar, items = problem.grammar, problem.grammar.items
     allowed = large[pairs.anchor] & large[pairs.code]
+    if grammar.origin_in_range:
+        allowed &= pairs.code != pairs.anchor + items
     if len(grammar.related):
         allowed &= (pairs.code >= items) | ~np.isin(pairs.anchor.astype(np.int64) * items + pairs.code, grammar.related)
     if len(grammar.role) and grammar.most_consequents < 2:

@@ -50,7 +50,7 @@ class Survey:
 def _weekdays(clock: Clock | None, steps: ndarray) -> ndarray:
     if clock is None or clock.step.unit not in ("second", "day") or clock.step.longest > DAY:
         return np.zeros(7, np.int64)
-    first_day = clock.wall(clock.start(0) + DAY // 2).weekday()
+    first_day = clock.weekday(clock.start(0) + DAY // 2)
     return np.bincount((steps * int(clock.step.longest) // DAY + first_day) % 7, minlength=7)
 
 

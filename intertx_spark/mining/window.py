@@ -6,7 +6,7 @@ Time is always the first dimension; without a time column its span is 0.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,12 +35,14 @@ def grid(low: Sequence[int] | ndarray, high: Sequence[int] | ndarray) -> ndarray
 class Window:
     slots: Slots
     region: ndarray | None = None  # by offset in the box: whether an item may stand there
+    origin_in_range: bool = False  # whether a range from 0 takes in the origin's own step
 
     @staticmethod
     def of(options: Options) -> "Window":
         if not options.within:
             return Window.box(options.spans)
-        return Window.ranges([[(0, 0)] * (not options.time) + range_ends(text) for text in options.within])
+        window = Window.ranges([[(0, 0)] * (not options.time) + range_ends(text) for text in options.within])
+        return replace(window, origin_in_range=not options.space and bool(window.slots.low[1, 0] == 0))
 
     @staticmethod
     def box(span: Sequence[int]) -> "Window":
@@ -122,7 +124,7 @@ class Window:
             if self.reach[1:].any():
                 near = self._gaps(from_first_step=False).ravel()
         nothing = np.zeros(0, np.int64), np.zeros(0, np.uint8)
-        return Grammar(items, place, slot_at, near, *nothing, limits.ITEMSET_LENGTH, False)
+        return Grammar(items, place, slot_at, near, *nothing, limits.ITEMSET_LENGTH, False, self.origin_in_range)
 
     def slides(self, keep: ndarray) -> bool:
         """Whether windows can overlap in one array, and would hold few codes that `keep`, by slot and item, lacks."""
@@ -141,7 +143,7 @@ class Window:
             lanes.append((here, 0, 0, [0], -1))
             for slot in (np.flatnonzero(used[1:]) + 1).tolist():
                 for shift in grid(low[slot, 1:], high[slot, 1:]):
-                    first = low[slot, 0] if shift.any() else max(low[slot, 0], 1)
+                    first = low[slot, 0] if shift.any() or self.origin_in_range else max(low[slot, 0], 1)
                     lanes.append((shift, first, high[slot, 0], [], slot - 1))
         else:
             by_shift: dict[tuple[int, ...], list[int]] = {}

@@ -51,12 +51,12 @@ def _partitions_between(frame: DataFrame, column: str, clock: Clock, start: Frac
         )
     # A lake's dates may be UTC's or the zone's, so keep both.
     clocks, name = (clock, replace(clock, zone="UTC")), quoted(column)
-    last = max(either.wall(end - _MICROSECOND).date() for either in clocks)
-    first = min(either.wall(start).date() for either in clocks) if start is not None else last.min
+    last = max(either.day(end - _MICROSECOND) for either in clocks)
+    first = min(either.day(start) for either in clocks) if start is not None else "0001-01-01"
     if isinstance(frame.schema[column].dataType, T.DateType):
         return f"{name} between DATE '{first}' and DATE '{last}' or {name} is null"
     digits = f"left(replace(string({name}), '-', ''), 8)"
-    low, high = (f"left('{day.isoformat().replace('-', '')}', length({digits}))" for day in (first, last))
+    low, high = (f"left('{str(day).replace('-', '')}', length({digits}))" for day in (first, last))
     dated = f"string({name}) rlike '^(19|20)[0-9]{{2}}(-?(0[1-9]|1[0-2])(-?[0-3][0-9]([ T-]?[0-9]{{2}}.*)?)?)?$'"
     return f"{digits} between {low} and {high} or not {dated} or {name} is null"
 

@@ -48,7 +48,7 @@ class Naive:
         if extended not in self.places:
             low, high, item = extended
             offsets = list(product(*(range(a, b + 1) for a, b in zip(low, high, strict=True))))
-            offsets = [offset for offset in offsets if any(offset) or low == high]
+            offsets = [offset for offset in offsets if any(offset) or low == high or self.axes == 1]
             self.places[extended] = {
                 (series, point)
                 for series, point in self.points
@@ -115,7 +115,8 @@ class Naive:
                     old[:2] == new[:2] and (old[2] in self.ancestors(new[2]) or new[2] in self.ancestors(old[2]))
                     for old in itemset
                 )
-                if not kin and self.frequent(both := points & self.where(new)):
+                implied = self.axes == 1 and not any(new[0]) and (self.origin, self.origin, new[2]) in itemset
+                if not kin and not implied and self.frequent(both := points & self.where(new)):
                     extend((*itemset, new), both, at + 1)
 
         extend((), set(self.points), 0)
