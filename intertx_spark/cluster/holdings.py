@@ -3,9 +3,10 @@
 import gc
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 from pyspark import Broadcast, SparkContext, StorageLevel, TaskContext
 from pyspark.sql import DataFrame
@@ -39,17 +40,23 @@ class Parcel:
         return value
 
 
+def _free(release: Callable[..., object]) -> None:
+    with suppress(Exception):  # a lost executor has freed its part already, and must not cost a finished result
+        release(blocking=True)
+
+
 class Holdings(ExitStack):
     def __init__(self, context: SparkContext) -> None:
         super().__init__()
         self.context = context
+        self.stored = ExitStack()  # what Spark can compute again, so that its frames stay usable
 
     def send(self, value: object) -> Parcel:
         content = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         if len(content) <= _LARGEST_IN_A_TASK:
             return Parcel(content)
         broadcast = self.context.broadcast(content)
-        self.callback(broadcast.destroy, blocking=True)
+        self.callback(_free, broadcast.destroy)
         return Parcel(broadcast)
 
     def keep(self, distributed: Any) -> Any:
@@ -60,9 +67,13 @@ class Holdings(ExitStack):
         is_frame = isinstance(distributed, DataFrame)
         if is_frame and is_one_machine(self.context):
             distributed = distributed.coalesce(self.context.defaultParallelism)
+        if is_frame:
+            # Spark answers any equal query from what is stored, even if the files have changed. No other equals this.
+            distributed = distributed.where(f"'{uuid4().hex}' != ''")
         with by_default(distributed.sparkSession, _STORING) if is_frame else nullcontext():
             distributed.persist(StorageLevel.DISK_ONLY)
-        self.callback(distributed.unpersist, blocking=True)
+        self.stored.callback(_free, distributed.unpersist)
+        self.callback(self.stored.close)
         return distributed
 
 

@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from intertx_spark.options import Options
 from intertx_spark.prepare.readings import Readings
@@ -26,11 +27,16 @@ def with_previous(rows: DataFrame, stream: list[str]) -> DataFrame:
     )
 
 
-def moves(readings: Readings, options: Options) -> DataFrame:
-    """The keys and an array of one item, for each move."""
+def moves(readings: Readings, options: Options, earlier: Readings | None) -> DataFrame:
+    """The keys and an array of one item, for each move. `earlier` has the values before a cut in time."""
     first, thresholds = len(options.bins), [str(threshold) for threshold in options.changes.values()]
     stream = [name for name in readings.keys if name not in ("time", "faulty", "rows")]
-    rows = with_previous(readings.long(range(first, first + len(thresholds))), [*stream, "by", "measure"])
+    measures, stream = range(first, first + len(thresholds)), [*stream, "by", "measure"]
+    rows = readings.long(measures).withColumn("wanted", F.lit(True))
+    if earlier:
+        last = earlier.long(measures).groupBy(*stream).agg(F.expr("max(struct(time, value)) as last"))
+        rows = rows.unionByName(last.select(*stream, "last.*"), allowMissingColumns=True)
+    rows = with_previous(rows, stream)
 
     def of_measure(values: list[str]) -> str:
         return values[0] if len(set(values)) == 1 else f"array({', '.join(values)})[measure - {first}]"
@@ -43,6 +49,6 @@ def moves(readings: Readings, options: Options) -> DataFrame:
     move = f"if(value > previous + ({limit}), 'up', if(value < previous - ({limit}), 'down', {small}))"
     name = f"concat({of_measure([literal(f'{column}=') for column in options.changes])}, {move})"
     keys = ["0L as rows" if key == "rows" else key for key in readings.keys]
-    return rows.where(f"previous is not null and {move} is not null").selectExpr(
+    return rows.where(f"wanted and previous is not null and {move} is not null").selectExpr(
         *keys, f"array({readings.prefixed(name)}) as items"
     )

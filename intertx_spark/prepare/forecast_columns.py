@@ -9,8 +9,8 @@ from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
 from intertx_spark.prepare.rows import Keep, Prepared
-from intertx_spark.prepare.settings import in_zone
 from intertx_spark.prepare.sql import quoted
+from intertx_spark.prepare.zones import in_zone
 
 
 def _edge(position: str, size: Fraction, kind: T.DataType) -> str:
@@ -71,5 +71,5 @@ def in_users_terms(forecasts: DataFrame, prepared: Prepared, names: DataFrame | 
         columns += [f"{edge} as {quoted(column + s)}" for s, edge in edges.items()]
     if options.time and prepared.clock and options.lagged:
         columns += [f"{_start('known_at', prepared.clock, prepared.kind(options.time))} as known_at", "steps_ahead"]
-    with in_zone(forecasts.sparkSession, "UTC"):
-        return forecasts.selectExpr(*columns, "item", "rule", "confidence", "lift", "came_true")
+    columns += ["item", "rule", "confidence", "lift", "came_true"]
+    return in_zone(forecasts, "UTC", lambda rows: rows.selectExpr(*columns))

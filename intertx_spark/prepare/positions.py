@@ -11,8 +11,8 @@ from intertx_spark import limits
 from intertx_spark.clock import DAY, Clock, Span
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
-from intertx_spark.prepare.settings import in_zone
 from intertx_spark.prepare.sql import floor_div, quoted
+from intertx_spark.prepare.zones import in_zone
 
 CALENDAR = (T.DateType, T.TimestampType, T.TimestampNTZType)
 
@@ -61,9 +61,8 @@ def extreme_time(frame: DataFrame, column: str, clock: Clock, end: str) -> Fract
         if isinstance(frame.schema[column].dataType, T.FractionalType)
         else quoted(column)
     )
-    with in_zone(frame.sparkSession, analysis_zone(clock)):
-        query = frame.selectExpr(f"string({end}({time if clock.numeric else seconds(column)}))")
-    found = query.collect()[0][0]
+    extreme = f"string({end}({time if clock.numeric else seconds(column)}))"
+    found = in_zone(frame, analysis_zone(clock), lambda rows: rows.selectExpr(extreme)).collect()[0][0]
     return None if found is None or "Inf" in found else Fraction(found)
 
 

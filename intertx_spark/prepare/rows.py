@@ -20,29 +20,26 @@ from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, n
 from intertx_spark.prepare.raw import FAULTY, HIDDEN
 from intertx_spark.prepare.readings import Readings, measures_of, number
 from intertx_spark.prepare.row_items import RowItems
-from intertx_spark.prepare.settings import in_zone
 from intertx_spark.prepare.sources import Table, read
 from intertx_spark.prepare.sql import any_of, is_value, quoted, reading_rows, users_sql
-from intertx_spark.prepare.time_range import between, period_filters
+from intertx_spark.prepare.time_cuts import Stretch, kept
+from intertx_spark.prepare.zones import in_zone
 
 Keep = Callable[[DataFrame], DataFrame]
 _ROW = f"{HIDDEN}row"
 
 
-def _kept(frame: DataFrame, condition: str) -> DataFrame:
-    """A filter that lets faulty rows through, as it cannot judge them."""
-    return frame.where(F.col(FAULTY) | F.expr(condition) if FAULTY in frame.columns else F.expr(condition))
-
-
 def _derived_and_filtered(frame: DataFrame, options: Options) -> DataFrame:
-    with in_zone(frame.sparkSession, options.timezone):
+    def query(rows: DataFrame) -> DataFrame:
         for name, expression in options.derive.items():
             with users_sql(f"derive {name}", expression):
-                frame = frame.withColumn(name, F.expr(expression))
+                rows = rows.withColumn(name, F.expr(expression))
         if options.where:
             with users_sql("where", options.where):
-                frame = _kept(frame, options.where)
-    return frame
+                rows = kept(rows, options.where)
+        return rows
+
+    return in_zone(frame, options.timezone, query) if options.derive or options.where else frame
 
 
 @dataclass
@@ -53,6 +50,7 @@ class Prepared:
     frame: DataFrame
     clock: Clock | None
     known: dict[str, Any] = field(default_factory=dict)  # what is learned from the training rows: their `bins`
+    earlier: DataFrame | None = None  # the rows before a cut in time
     held_out: "Prepared | None" = None  # the rows from holdout_from on
 
     @property
@@ -70,11 +68,6 @@ class Prepared:
         if not isinstance(kind := self.kind(column), T.NumericType | T.NullType):
             raise IntertxError(f"{option} column {column!r} is of type {kind.simpleString()}, and must hold numbers.")
         return kind
-
-    def between(self, start: Fraction | None, end: Fraction | None) -> "Prepared":
-        assert self.options.time and self.clock
-        condition = between(self.frame, self.options.time, self.clock, start, end)
-        return replace(self, frame=_kept(self.frame, condition))
 
     def learned(self) -> dict[str, Any]:
         """What the summary must keep for other data to be prepared alike."""
@@ -122,14 +115,18 @@ class Prepared:
         options = self.options
         for measure in measures_of(options):
             self._numeric("changes" if measure.is_change else "bins", measure.column)
-        readings = Readings.of(self.frame, keys | {"rows": "1L"}, self.row_items.by, options)
+        how = keys | {"rows": "1L"}, self.row_items.by, options, analysis_zone(self.clock)
+        readings = Readings.of(self.frame, *how)
         learns = "bins" not in self.known and any("quantiles" in spec for spec in options.bins.values())
         if learns or options.changes:
             readings.frame = keep(readings.frame)
         if "bins" not in self.known:
             self.known["bins"] = learn_bins(readings, options)
         named = binned(readings, self.known["bins"], options)
-        return named.unionByName(moves(readings, options)) if options.changes else named
+        if not options.changes:
+            return named
+        earlier = None if self.earlier is None else Readings.of(self.earlier, *how)
+        return named.unionByName(moves(readings, options, earlier))
 
     def rows(self, keep: Keep) -> DataFrame:
         """`keep` stores a frame that is used more than once."""
@@ -143,12 +140,12 @@ class Prepared:
         if faults := items.faulty() + [quoted(FAULTY)] * (FAULTY in self.kinds):
             keys["faulty"] = any_of(faults)
         keys |= {"rows": "0L"} if measured else {}
-        with in_zone(self.frame.sparkSession, analysis_zone(self.clock)):
-            own = f"concat({', '.join(items.arrays())})" if options.makes_items else items.own()
-            if measured and not items.arrays():
-                return self._measured(keys, keep)
-            rows = self.frame.selectExpr(*(f"{sql} as {name}" for name, sql in keys.items()), f"{own} as items")
-            return rows.unionByName(self._measured(keys, keep)) if measured else rows
+        if measured and not items.arrays():
+            return self._measured(keys, keep)
+        own = f"concat({', '.join(items.arrays())})" if options.makes_items else items.own()
+        columns = [*(f"{sql} as {name}" for name, sql in keys.items()), f"{own} as items"]
+        rows = in_zone(self.frame, analysis_zone(self.clock), lambda given: given.selectExpr(*columns))
+        return rows.unionByName(self._measured(keys, keep)) if measured else rows
 
 
 def _clock(frame: DataFrame, time: str, options: Options, trained: Any) -> Clock:
@@ -176,15 +173,9 @@ def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[st
     if not options.time:
         return Prepared(table, frame, None, known)
     clock = _clock(frame, options.time, options, learned and Clock.restore(learned["clock"]))
-    prepared = Prepared(table, frame, clock, known)
+    training, held_out = Stretch(frame, options.time, clock, options), None
     if options.holdout_from is not None:
-        split = clock.read("holdout_from", options.holdout_from)
-        prepared = replace(prepared.between(None, split), held_out=prepared.between(split, None))
-        frame = prepared.frame
-    if options.as_of is not None or options.lookback:
-        on_time, on_partitions = period_filters(frame, options.time, clock, options)
-        for condition in on_time:
-            frame = _kept(frame, condition)
-        for condition in on_partitions:
-            frame = frame.where(condition)
-    return replace(prepared, frame=frame)
+        training, later = training.split(clock.read("holdout_from", options.holdout_from))
+        held_out = Prepared(table, later.frame(), clock, known, later.earlier_rows())
+    training = training.recent_periods()
+    return Prepared(table, training.frame(), clock, known, training.earlier_rows(), held_out)

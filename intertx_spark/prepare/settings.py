@@ -48,10 +48,3 @@ def by_default(spark: SparkSession, settings: dict[str, str]) -> Iterator[None]:
                 if _values(spark, name)[0] is None:
                     stack.enter_context(with_setting(spark, name, value))
         yield
-
-
-@contextmanager
-def in_zone(spark: SparkSession, zone: str) -> Iterator[None]:
-    """Spark fixes an expression's zone when it analyses it, so plans made here keep theirs. Threads take turns."""
-    with _lock, with_setting(spark, "spark.sql.session.timeZone", zone):
-        yield

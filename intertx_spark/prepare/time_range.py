@@ -9,10 +9,8 @@ from urllib.parse import unquote
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from intertx_spark.clock import DAY, Clock, Span
+from intertx_spark.clock import DAY, Clock
 from intertx_spark.errors import IntertxError
-from intertx_spark.mining.weights import last_ended
-from intertx_spark.options import Options
 from intertx_spark.prepare.positions import extreme_time
 from intertx_spark.prepare.sql import literal, quoted
 
@@ -44,14 +42,16 @@ def between(frame: DataFrame, column: str, clock: Clock, start: Fraction | None,
     )
 
 
-def _partitions_between(frame: DataFrame, column: str, clock: Clock, start: Fraction | None, end: Fraction) -> str:
+def partitions_between(
+    frame: DataFrame, column: str, clock: Clock, start: Fraction | None, end: Fraction | None
+) -> str:
     if clock.numeric:
         raise IntertxError(
             f"partition_column {column!r} needs a time column of dates or timestamps. Use where instead."
         )
     # A lake's dates may be UTC's or the zone's, so keep both.
     clocks, name = (clock, replace(clock, zone="UTC")), quoted(column)
-    last = max(either.day(end - _MICROSECOND) for either in clocks)
+    last = max(either.day(end - _MICROSECOND) for either in clocks) if end is not None else "9999-12-31"
     first = min(either.day(start) for either in clocks) if start is not None else "0001-01-01"
     if isinstance(frame.schema[column].dataType, T.DateType):
         return f"{name} between DATE '{first}' and DATE '{last}' or {name} is null"
@@ -61,7 +61,7 @@ def _partitions_between(frame: DataFrame, column: str, clock: Clock, start: Frac
     return f"{digits} between {low} and {high} or not {dated} or {name} is null"
 
 
-def _latest(frame: DataFrame, time: str, clock: Clock, partition: str | None) -> Fraction | None:
+def latest_time(frame: DataFrame, time: str, clock: Clock, partition: str | None) -> Fraction | None:
     """The last time in the data, looked for in the last partition if there is one."""
     if partition:
         folders = (re.search(f"/{re.escape(partition)}=([0-9][^/]*)/", unquote(path)) for path in frame.inputFiles())
@@ -70,23 +70,3 @@ def _latest(frame: DataFrame, time: str, clock: Clock, partition: str | None) ->
             if (latest := extreme_time(in_last, time, clock, "max")) is not None:
                 return latest
     return extreme_time(frame, time, clock, "max")
-
-
-def period_filters(frame: DataFrame, time: str, clock: Clock, options: Options) -> tuple[list[str], list[str]]:
-    """The conditions for `as_of` and `lookback`: on the time column, and on the partition column."""
-    span = Span.parse(options.period)
-    if options.as_of is not None:
-        last = last_ended(clock, options)
-    elif (latest := _latest(frame, time, clock, options.partition_column)) is None:
-        return [], []
-    else:
-        last = clock.position(clock.start(clock.position(latest)), span)
-    start, end = None, clock.start(last + 1, span)
-    if options.as_of is None:
-        end = clock.start(clock.first_step_from(end))
-    if options.lookback:
-        start = clock.start(clock.first_step_from(clock.start(last + 1 - options.lookback, span)))
-    on_partitions = (
-        [_partitions_between(frame, options.partition_column, clock, start, end)] if options.partition_column else []
-    )
-    return [between(frame, time, clock, start, end)], on_partitions

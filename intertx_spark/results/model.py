@@ -1,9 +1,11 @@
 """The result of a run, fresh or loaded."""
 
 import warnings
+import weakref
 from collections.abc import Callable
 from os import PathLike
-from typing import Any
+from threading import Thread
+from typing import Any, Self
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -21,6 +23,14 @@ from intertx_spark.results.saved import Saved
 _MOST_WRITERS = 8  # each holds a sheet, spelt out
 
 
+def _free_in_background(holdings: Holdings) -> None:
+    """For a dropped model. Its DataFrames may still be in use, so their broadcasts are left to Spark's own cleaner.
+
+    Garbage can be collected in the middle of a call to the JVM, whose connection must not be used again by that thread.
+    """
+    Thread(target=holdings.stored.close, daemon=True).start()
+
+
 class Model:
     """Frequent itemsets and rules, as Spark DataFrames, with a summary of the run. It never rereads the input."""
 
@@ -36,6 +46,13 @@ class Model:
         self._spark, self._tables, self._learned = spark, tables, learned
         self._holdings = Holdings(spark.sparkContext)
         self._frames: dict[str, DataFrame] = {}
+        weakref.finalize(self, _free_in_background, self._holdings).atexit = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.unpersist()
 
     @property
     def itemsets(self) -> DataFrame:
