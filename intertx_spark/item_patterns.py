@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
+from intertx_spark.normal_form import normal_text, normal_texts
+
 
 def split_pattern(pattern: str, farthest: int) -> tuple[str, int, int]:
     """The pattern's text, and the first and last lag that it allows."""
@@ -16,8 +18,11 @@ def split_pattern(pattern: str, farthest: int) -> tuple[str, int, int]:
 
 def items_like(text: str, names: pa.Array) -> ndarray:
     """Which names match a text in which only * is special."""
+    # In an ASCII locale, Python hands over an argument's other bytes as surrogates.
+    text = normal_text(text.encode(errors="surrogateescape").decode(errors="replace"))
     like = re.sub(r"([\\%_])", r"\\\1", text).replace("*", "%")
-    return pc.match_like(names, like).to_numpy(zero_copy_only=False)
+    # A result in format 1 may hold items that are not in normal form.
+    return pc.match_like(normal_texts(names), like).to_numpy(zero_copy_only=False)
 
 
 def display_names(items: pa.Array, labels: pa.Table | None) -> pa.Array:

@@ -15,6 +15,7 @@ from numpy import ndarray
 
 from intertx_spark.mining.arrays import offsets
 from intertx_spark.mining.cells import TIME, Cells
+from intertx_spark.normal_form import normal_texts
 
 FRAGMENT_SIZE = 2_000_000  # rows and items together
 _SAMPLE_OF_FRAGMENT, _SAMPLE_OF_ALL = 1024, 100_000
@@ -91,7 +92,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def _encode(column: pa.ChunkedArray) -> tuple[ndarray, ndarray, pa.Array]:
-    """Where each row's items start, their codes, and the distinct items. Nulls and blanks are no items."""
+    """Where each row's items start, their codes, and the distinct items in normal form. A null or blank is none."""
     if is_list(column.type):
         ptr, flat = offsets(pc.list_value_length(column).fill_null(0).to_numpy()), pc.list_flatten(column)
     else:
@@ -99,13 +100,18 @@ def _encode(column: pa.ChunkedArray) -> tuple[ndarray, ndarray, pa.Array]:
     encoded = flat.dictionary_encode().combine_chunks() if len(flat) else pa.array([], flat.type).dictionary_encode()
     items = encoded.dictionary.cast(pa.int64() if pa.types.is_integer(flat.type) else pa.string())
     codes = encoded.indices.fill_null(len(items)).to_numpy()
-    real = np.append(np.ones(len(items), bool), False)
+    merged = np.arange(len(items), dtype=np.int32)
     if pa.types.is_string(items.type):
-        real[:-1] = pc.not_equal(pc.utf8_trim_whitespace(items), "").to_numpy(zero_copy_only=False)
-    if encoded.null_count or not real[:-1].all():
-        kept = real[codes]
-        ptr, codes = offsets(kept)[ptr], (np.cumsum(real, dtype=np.int32) - 1)[codes[kept]]
-    return ptr, np.array(codes, np.int32), items.filter(real[:-1])
+        normal = normal_texts(items)
+        blank = pc.equal(normal, "")
+        if blank.true_count or not normal.equals(items):
+            distinct = pc.if_else(blank, None, normal).dictionary_encode()
+            items, merged = distinct.dictionary, distinct.indices.fill_null(-1).to_numpy()
+    if encoded.null_count or len(items) < len(merged):
+        codes = np.append(merged, -1)[codes]
+        kept = codes >= 0
+        ptr, codes = offsets(kept)[ptr], codes[kept]
+    return ptr, np.array(codes, np.int32), items
 
 
 def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragment, Census]:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy import ndarray
 
 from intertx_spark.errors import IntertxError, listing, suggestion
+from intertx_spark.normal_form import normal_text, normal_texts
 
 
 @dataclass
@@ -20,7 +21,8 @@ class Hierarchy:
     under: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        both = pa.concat_arrays([self.links[side].combine_chunks() for side in ("child", "parent")]).dictionary_encode()
+        names = normal_texts(pa.concat_arrays([self.links[side].combine_chunks() for side in ("child", "parent")]))
+        both = pc.if_else(pc.equal(names, ""), None, names).dictionary_encode()
         self.nodes = both.dictionary
         child, parent = np.split(both.indices.fill_null(-1).to_numpy().astype(np.int64), 2)
         edges = pd.DataFrame({"node": child, "above": parent}).query("node >= 0 and above >= 0").drop_duplicates()
@@ -54,7 +56,7 @@ class Hierarchy:
         if self.level:
             kept = (depth == self.level) | (is_leaf & (depth < self.level))
         if self.under:
-            tops = pc.index_in(pa.array(self.under), value_set=self.nodes).to_pylist()
+            tops = pc.index_in(pa.array(map(normal_text, self.under)), value_set=self.nodes).to_pylist()
             for name, top in zip(self.under, tops, strict=True):
                 if top is None or self.is_leaf[top]:
                     parents = self.nodes.filter(~self.is_leaf).to_pylist()

@@ -1,7 +1,5 @@
 """A hierarchy, from a mapping, a frame or a file, as rows of child and parent."""
 
-import os
-import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +8,6 @@ from pyspark.sql import SparkSession
 
 from intertx_spark import limits
 from intertx_spark.errors import IntertxError, listing
-from intertx_spark.prepare.inputs import Inputs
 from intertx_spark.prepare.roles import folded
 from intertx_spark.prepare.sources import read_text_table
 from intertx_spark.prepare.sql import item_text, quoted
@@ -19,7 +16,7 @@ _SIDES = ["child", "parent"]
 
 
 def _links(rows: list) -> pa.Table:
-    sides = ([None if row[at] is None else str(row[at]).strip() or None for row in rows] for at in (0, 1))
+    sides = ([None if row[at] is None else str(row[at]) for row in rows] for at in (0, 1))
     return pa.table(dict(zip(_SIDES, (pa.array(side, pa.string()) for side in sides), strict=True)))
 
 
@@ -47,7 +44,4 @@ def read_links(spark: SparkSession, source: Any) -> pa.Table:
             f"hierarchy starts with {listing(map(repr, columns))}, which looks like a link and not a header. "
             "Add the line child,parent above it."
         )
-    if isinstance(source, str | os.PathLike) and Inputs.find(spark, [source]).format() == "csv":
-        # Items read from text have their accents joined, and the links must match them.
-        return _links([[value and unicodedata.normalize("NFC", value) for value in row] for row in rows])
     return _links(rows)

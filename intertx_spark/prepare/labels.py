@@ -1,13 +1,16 @@
 """Display names for items."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.prepare.rows import Prepared
 from intertx_spark.prepare.sql import item_text, quoted
+from intertx_spark.prepare.text_files import normalized
 
 _LISTED_IN_THE_QUERY = 2_000
+_PLAIN = r"\A[!-~](?:[ -~]*[!-~])?\z"  # text that is surely in normal form
 
 
 def check_label(prepared: Prepared) -> None:
@@ -21,11 +24,14 @@ def commonest_labels(prepared: Prepared, items: pa.Array) -> pa.Table:
     options, wanted = prepared.options, items.unique().cast(pa.string())
     assert options.label
     item, label = (item_text(quoted(name), prepared.kind(name)) for name in (options.items[0], options.label))
-    pairs = prepared.frame.selectExpr(f"{item} as item", f"trim({label}) as label").where("label != ''")
+    pairs = prepared.frame.selectExpr(f"{item} as item", f"{label} as label").dropna()
     if len(wanted) <= _LISTED_IN_THE_QUERY:
-        pairs = pairs.where(F.col("item").isin(wanted.to_pylist()))
-    ranked = F.min(F.struct((-F.col("count")).alias("rarity"), "label"))["label"]
-    found = pairs.groupBy("item", "label").count().groupBy("item").agg(ranked).collect()
-    return pa.table(
+        pairs = pairs.where(F.col("item").isin(wanted.to_pylist()) | ~F.col("item").rlike(_PLAIN))
+    counts = pairs.groupBy("item", "label").count()
+    normal = counts.select(normalized(F.col("item")).alias("item"), normalized(F.col("label")).alias("label"), "count")
+    merged = normal.groupBy("item", "label").agg((-F.sum("count")).alias("rarity")).where("label != ''")
+    found = merged.groupBy("item").agg(F.min(F.struct("rarity", "label"))["label"]).collect()
+    table = pa.table(
         {name: pa.array([row[at] for row in found], pa.string()) for at, name in enumerate(("item", "label"))}
     )
+    return table.filter(pc.is_in(table["item"], wanted))

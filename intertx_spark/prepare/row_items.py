@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pyspark.sql import types as T
 
 from intertx_spark.errors import IntertxError
+from intertx_spark.normal_form import BLANKS
 from intertx_spark.options import Options
 from intertx_spark.prepare.numerals import is_missing
 from intertx_spark.prepare.sql import any_of, item_text, literal, quoted
@@ -33,7 +34,9 @@ class RowItems:
         return kind if isinstance(kind, T.IntegralType) else T.StringType()
 
     def _text(self, option: str, column: str) -> str:
-        return f"nullif(trim({item_text(quoted(column), self._scalar(option, column, self.kinds[column]))}), '')"
+        """Trimmed here, as its ends will lie inside an item. The rest of the normal form comes with the item's."""
+        text = item_text(quoted(column), self._scalar(option, column, self.kinds[column]))
+        return f"nullif(btrim({text}, {literal(BLANKS)}), '')"
 
     @property
     def by(self) -> str:

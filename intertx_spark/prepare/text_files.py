@@ -12,11 +12,13 @@ from contextlib import contextmanager
 from typing import IO
 
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.files import Location
+from intertx_spark.normal_form import normal_texts
 
 REPLACEMENT = "\ufffd"  # what Spark puts in place of bytes that it cannot decode
 CHUNK = 2**20
@@ -119,6 +121,15 @@ def decoded(value: Column, encoding: str) -> Column:
         return values.str.encode("latin-1").str.decode(encoding, "replace")
 
     return _on_batches(decode, value)
+
+
+def normalized(value: Column) -> Column:
+    """Text in the items' normal form. It passes through Python, as Spark SQL has no function for NFC."""
+
+    def normalize(values: pd.Series) -> pd.Series:
+        return normal_texts(pa.array(values.to_numpy(object), pa.string(), from_pandas=True)).to_pandas()
+
+    return _on_batches(normalize, value)
 
 
 def starts_decomposed(files: list[Location], encoding: str) -> bool:

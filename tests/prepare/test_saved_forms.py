@@ -5,7 +5,6 @@ import json
 import pytest
 
 from intertx_spark.options import Options
-from intertx_spark.prepare.hierarchy_table import read_links
 from intertx_spark.prepare.numerals import marks
 from intertx_spark.prepare.sources import read
 
@@ -27,11 +26,6 @@ def test_accents_are_joined_in_json(spark, tmp_path):
 def test_accents_are_joined_in_basket_text(spark, tmp_path):
     found = values(spark, tmp_path / "a.dat", f"{APART} b\n\n{JOINED}\n", "line", "items", maxspan=1)
     assert sorted(found) == [(1, [JOINED, "b"]), (2, []), (3, [JOINED])]
-
-
-def test_accents_are_joined_in_a_hierarchy(spark, tmp_path):
-    (tmp_path / "h.csv").write_text(f"child,parent\nlatte,{APART}\n{JOINED},\n", encoding="utf-8")
-    assert read_links(spark, tmp_path / "h.csv").to_pydict() == {"child": ["latte", JOINED], "parent": [JOINED, None]}
 
 
 def test_prices_with_currency_signs(spark, tmp_path):
