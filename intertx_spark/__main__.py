@@ -1,5 +1,5 @@
 import sys
 
-from intertx_spark.cli.main import main
+from intertx_spark.cli.program import run
 
-sys.exit(main())
+sys.exit(run())

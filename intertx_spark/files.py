@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import unquote
 
 from intertx_spark.errors import IntertxError
+from intertx_spark.stopping import afterwards
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")
 _CREDENTIALS = [
     (re.compile(r"(jdbc:[^\s;]*);(?:\{[^}]*\}|[^\s'\"])*"), r"\1"),
-    # A secret key may hold a slash, so only a port number ends the search for the @.
-    (re.compile(r"://(?:[^\s/:]*:(?!\d*/)[^\s@]*@(?:[^\s/]*@)?|[^\s/?]*@)"), "://"),
+    # A secret key may hold a slash, so only a port number ends the search for the @. Azure's lone name before the @
+    # is a container.
+    (re.compile(r"://[^\s/:]*:(?!\d*/)[^\s@]*@(?:[^\s/]*@)?"), "://"),
+    (re.compile(r"(?i)(\b(?:abfss?|wasbs?)://[\w$-]+@(?![^\s/?]*@))|(://)[^\s/?]*@"), r"\1\2"),
     (re.compile(r"(\w:/[^\s?]*)\?[^\s'\"]*"), r"\1"),
     (re.compile(r"(jdbc:oracle:\w+:)[^\s@]+@"), r"\1@"),
 ]
@@ -191,6 +194,30 @@ class LocalLocation(Location):
     def delete_if_empty(self) -> None:
         with suppress(OSError):
             self.path.rmdir()
+
+
+def new_folders_removed(folder: Location) -> AbstractContextManager[None]:
+    """Afterwards removes the folder and those above it, if they are not there now and hold nothing then."""
+    missing, above = [], folder
+    while above.parent != above and not above.exists():
+        missing.append(above)
+        above = above.parent
+
+    def remove() -> None:
+        for made in missing:
+            made.delete_if_empty()
+
+    return afterwards(remove)
+
+
+def removed_afterwards(entry: Location) -> AbstractContextManager[None]:
+    """For a temporary file or folder. A failure to remove it hides neither a result nor another failure."""
+
+    def remove() -> None:
+        with suppress(OSError):
+            entry.delete()
+
+    return afterwards(remove)
 
 
 def location(path: "str | os.PathLike[str] | Location", spark: "SparkSession | None" = None) -> Location:

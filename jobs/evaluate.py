@@ -2,7 +2,7 @@
 
 import sys
 
-from intertx_spark.cli.main import main
+from intertx_spark.cli.program import run
 
 if __name__ == "__main__":
-    sys.exit(main(["evaluate", *sys.argv[1:]]))
+    sys.exit(run(["evaluate", *sys.argv[1:]]))

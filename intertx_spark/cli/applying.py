@@ -9,6 +9,7 @@ import click
 from intertx_spark.cli.flags import Flag, option_flags, typed
 from intertx_spark.cli.job import check_source
 from intertx_spark.cli.mine import result_flags, started
+from intertx_spark.cli.session import freeing
 from intertx_spark.options import Options
 
 if TYPE_CHECKING:
@@ -34,4 +35,5 @@ def opened_model(
         try:
             yield spark, model, progress
         finally:
-            model.unpersist()
+            with freeing():
+                model.unpersist()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from intertx_spark.errors import IntertxError, suggestion
+from intertx_spark.errors import IntertxError, is_bad_path, suggestion
 from intertx_spark.option_checks import check_threshold, check_together
 from intertx_spark.options import Options
 
@@ -26,6 +26,8 @@ def read_job_file(path: str | Path) -> dict[str, Any]:
     try:
         settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
+        if not is_bad_path(error):
+            raise
         raise IntertxError(f"config {path} cannot be read: {error.strerror}. Give the path of a TOML file.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise IntertxError(f"config {path} is not valid TOML in UTF-8: {error}.") from None

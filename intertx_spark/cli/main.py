@@ -1,4 +1,4 @@
-"""The entry point: lists the commands, and turns failures into messages and exit statuses."""
+"""Lists the commands, and turns failures into messages and exit statuses."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,7 @@ from intertx_spark.cli.show import show
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.files import redact
+from intertx_spark.results.lock import announce_wait
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -32,6 +33,7 @@ def intertx() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     terminal = Terminal(stderr=True)
+    announcing = announce_wait.set(terminal.line)
     try:
         return intertx.main(argv, prog_name="intertx", standalone_mode=False) or 0
     except click.ClickException as error:
@@ -43,6 +45,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (RunFailure, OSError) as error:
         terminal.error(redact(str(error)))
         return FAILED
+    except MemoryError as error:
+        terminal.error(f"The driver's Python ran out of memory. {error}")
+        return FAILED
     except click.Abort:
         terminal.line("Interrupted.")
         return INTERRUPTED
+    finally:
+        announce_wait.reset(announcing)

@@ -12,7 +12,7 @@ import click
 from intertx_spark.cli.flags import Flag, GroupedCommand, option_flags, typed
 from intertx_spark.cli.job import Job, make_job, settings_of
 from intertx_spark.cli.screen import show_result
-from intertx_spark.cli.session import spark_session
+from intertx_spark.cli.session import freeing, spark_session
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.files import redact
 
@@ -63,7 +63,8 @@ def finish(
             model.save(output, overwrite=overwrite)
         best = model.best_rules(BEST_RULES if show is None else show).to_pylist()
     finally:
-        model.unpersist()
+        with freeing():
+            model.unpersist()
 
     def tell(as_json: bool) -> None:
         show_result(

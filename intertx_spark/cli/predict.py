@@ -10,6 +10,7 @@ from intertx_spark.cli.applying import model_flags, opened_model
 from intertx_spark.cli.flags import Flag, GroupedCommand, typed
 from intertx_spark.cli.mine import BEST_RULES
 from intertx_spark.cli.screen import percent
+from intertx_spark.cli.session import freeing
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import Row
 from intertx_spark.errors import counted
@@ -90,7 +91,8 @@ def predict(
                     output, spark, {storage.PREDICTIONS: predictions}, summary, bool(overwrite)
                 ).summary
         finally:
-            predictions.unpersist()
+            with freeing():
+                predictions.unpersist()
     terminal = Terminal(stderr=bool(as_json))
     _show(terminal, summary, first)
     if output is not None:

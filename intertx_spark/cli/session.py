@@ -3,12 +3,14 @@
 import logging
 import os
 import re
+import shutil
 import signal
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,10 +19,13 @@ import psutil
 
 from intertx_spark.cli import machine
 from intertx_spark.cli.java import java_home
+from intertx_spark.cli.program import is_submitted
 from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.files import location
+from intertx_spark.stopping import afterwards, if_stopped
 
 if TYPE_CHECKING:
+    from pyspark import SparkContext
     from pyspark.sql import SparkSession
 
 MEGABYTE = 2**20
@@ -40,16 +45,50 @@ def spark_session(app_name: str, preload: str | None = None, brief: bool = False
     from pyspark.errors import PySparkException
     from pyspark.sql import SparkSession
 
+    from intertx_spark.hadoop_files import trace_of
+
     with ExitStack() as cleanup:
         try:
             if SparkContext._active_spark_context:
                 yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
-            elif SparkContext._gateway or "PYSPARK_GATEWAY_PORT" in os.environ:  # as under spark-submit
-                yield cleanup.enter_context(SparkSession.builder.getOrCreate())
+            elif SparkContext._gateway or is_submitted():
+                context = _new_context()
+                cleanup.enter_context(if_stopped(context._jsc.stop))
+                yield cleanup.enter_context(_stopping(SparkSession.builder.getOrCreate()))
             else:
                 yield cleanup.enter_context(_local_session(app_name, preload, brief))
         except (Py4JError, PySparkException) as error:
-            raise RunFailure(explain(str(error))) from error
+            raise RunFailure(explain(trace_of(error))) from error
+        except (EOFError, ConnectionError) as error:  # click would take the one for Ctrl-C, and hide a broken pipe
+            raise RunFailure(f"The connection to Spark was lost: {error!r}") from error
+
+
+def freeing() -> AbstractContextManager[None]:
+    """For letting go of what Spark holds. A failure there must neither lose a result nor hide an earlier failure."""
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    return suppress(Py4JError, PySparkException, OSError)
+
+
+@contextmanager
+def _stopping(session: "SparkSession") -> Iterator["SparkSession"]:
+    try:
+        yield session
+    finally:
+        with freeing():
+            session.stop()
+
+
+def _new_context(gateway: Any = None) -> "SparkContext":
+    from pyspark import SparkContext
+
+    interrupt = signal.getsignal(signal.SIGINT)
+    context = SparkContext(gateway=gateway)
+    if threading.current_thread() is threading.main_thread():
+        # PySpark's handler calls the JVM over the connection that it has just interrupted.
+        signal.signal(signal.SIGINT, interrupt)
+    return context
 
 
 def session_for(app_name: str, *paths: str | None) -> AbstractContextManager["SparkSession | None"]:
@@ -129,7 +168,6 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _local_session(app_name: str, preload: str | None, brief: bool) -> Iterator["SparkSession"]:
-    from pyspark import SparkContext
     from pyspark.sql import SparkSession
 
     with ExitStack() as cleanup:
@@ -138,20 +176,16 @@ def _local_session(app_name: str, preload: str | None, brief: bool) -> Iterator[
         # Py4J and PySpark log the errors that they also raise.
         cleanup.callback(logging.disable, logging.root.manager.disable)
         logging.disable()
-        scratch = Path(
-            cleanup.enter_context(tempfile.TemporaryDirectory(prefix="intertx-", ignore_cleanup_errors=True))
-        )
+        scratch = Path(tempfile.mkdtemp(prefix="intertx-"))
+        cleanup.enter_context(afterwards(partial(shutil.rmtree, scratch, ignore_errors=True)))
         importing = threading.Thread(target=import_module, args=[preload or __name__], daemon=True)
         importing.start()
         gateway = cleanup.enter_context(_jvm({"spark.app.name": app_name, **local_settings(scratch, brief)}, scratch))
-        interrupt = signal.getsignal(signal.SIGINT)
-        context = cleanup.enter_context(SparkContext(gateway=gateway))
-        if threading.current_thread() is threading.main_thread():
-            # PySpark's handler calls the JVM over the connection that it has just interrupted.
-            signal.signal(signal.SIGINT, interrupt)
+        context = _new_context(gateway)
         context.setLogLevel("ERROR")
+        session = cleanup.enter_context(_stopping(SparkSession(context)))
         importing.join()
-        yield cleanup.enter_context(SparkSession(context))
+        yield session
 
 
 @contextmanager
@@ -162,16 +196,20 @@ def _jvm(settings: dict[str, str], scratch: Path) -> Iterator[Any]:
     from pyspark.java_gateway import launch_gateway
 
     conf, log = SparkConf(loadDefaults=False).setAll(list(settings.items())), scratch / "spark.log"
-    with log.open("wb") as sink, ExitStack() as cleanup:
-        cleanup.callback(_kill_jvm, scratch)
+    with log.open("wb") as sink, afterwards(partial(_kill_jvm, scratch)):
+        # The launcher makes a temporary folder of its own, which a stopped command would leave behind.
+        usual, tempfile.tempdir = tempfile.tempdir, str(scratch)
         try:
             gateway = launch_gateway(conf, {"stdout": sink, "stderr": sink, "start_new_session": True})
         except PySparkRuntimeError:
             raise RunFailure(explain(log.read_text(errors="replace"))) from None
+        finally:
+            tempfile.tempdir = usual
         try:
             yield gateway
         finally:
-            gateway.shutdown()
+            with freeing():
+                gateway.shutdown()
             SparkContext._gateway = SparkContext._jvm = None
 
 
@@ -189,9 +227,9 @@ def _kill_jvm(scratch: Path) -> None:
 
 @contextmanager
 def _exit_on_termination() -> Iterator[None]:
-    """Make SIGTERM unwind the stack, so that the scratch folder is removed."""
+    """Make SIGTERM unwind the stack, so that the scratch folder is removed, if nothing else sees to it."""
     with ExitStack() as cleanup:
-        if threading.current_thread() is threading.main_thread():
+        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             cleanup.callback(signal.signal, signal.SIGTERM, before)
         yield

@@ -52,6 +52,7 @@ class Stack(NamedTuple):
     tried: ndarray  # by size: the candidates below the current pair
     totals: ndarray  # nodes written; words ANDed
     so_far: ndarray  # by stretch of the row being extended: its bits up to there
+    stop: ndarray  # one number, which another thread sets to end the search
 
 
 @helper
@@ -92,7 +93,7 @@ def _below_pair(
             return POOL_FULL
         if level + 4 >= STACK:
             return TOO_DEEP
-        if stack.totals[1] > goal.most_work:
+        if stack.totals[1] > goal.most_work or stack.stop[0]:
             return OUT_OF_WORK
         consequents = stack.consequents[level] + has_role(grammar, stack.code[own], CONSEQUENT_ONLY)
         keyless, top, tried = needs_key and level == 0, end, 0
@@ -141,6 +142,8 @@ def descend(
     words = rows = first = first_pair = 0
     needs_key = False
     for index in range(len(pairs)):
+        if stack.stop[0]:
+            return index, OUT_OF_WORK
         if tree.parent[pairs[index]] != anchor_node:
             for row in range(2, rows):
                 scratch.row_of[stack.code[row]] = 0

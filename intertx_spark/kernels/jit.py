@@ -3,9 +3,10 @@
 import hashlib
 import inspect
 import os
-import tempfile
+import pickle
+import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -13,7 +14,9 @@ from typing import Any, ClassVar, TypeVar
 
 import numba
 from filelock import FileLock
-from numba.core import caching
+from numba.core import caching, registry, serialize
+
+from intertx_spark.stopping import signals_held
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,7 +24,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _candidate_roots() -> list[Path]:
     chosen = [Path(os.environ["NUMBA_CACHE_DIR"])] if os.environ.get("NUMBA_CACHE_DIR") else []
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    return [root / f"intertx-{os.getuid()}" for root in (*chosen, user_cache, Path(tempfile.gettempdir()))]
+    # Not tempfile's folder, which is a command's scratch folder while its JVM starts.
+    temporary = [Path(folder) for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]
+    return [root / f"intertx-{os.getuid()}" for root in (*chosen, user_cache, *temporary)]
 
 
 @cache
@@ -81,9 +86,59 @@ class _Locator(caching._CacheLocator):
 class _Implementation(caching.CompileResultCacheImpl):
     _locator_classes: ClassVar = [_Locator]
 
+    def reduce(self, compiled: Any) -> tuple[bytes, bytes]:
+        content = serialize.dumps(super().reduce(compiled))
+        return hashlib.sha256(content).digest(), content
+
+    def rebuild(self, target_context: Any, payload: tuple[bytes, bytes]) -> Any:
+        # Damaged machine code would crash the process, or count wrongly.
+        digest, content = payload
+        if hashlib.sha256(content).digest() != digest:
+            raise ValueError("a cached kernel is damaged")
+        return super().rebuild(target_context, pickle.loads(content))
+
 
 class _Cache(caching.FunctionCache):
+    """A power cut or a full disk costs a compilation, and never the run."""
+
     _impl_class = _Implementation
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(signature, target_context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            try:
+                self.flush()
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
+_thread = threading.local()
+
+
+def _is_compiling() -> bool:
+    return getattr(_thread, "compiling", False)
+
+
+class _Kernel(registry.CPUDispatcher):
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        # Numba calls Python to wrap the arrays that a kernel returns, and crashes if that raises KeyboardInterrupt.
+        with signals_held(unless=_is_compiling):
+            return super().__call__(*arguments, **named)
+
+    def compile(self, signature: Any) -> Any:
+        outer, _thread.compiling = _is_compiling(), True
+        try:
+            # An executor's workers start together: the first compiles, and the others wait and load.
+            with _lock() if cache_folder() else nullcontext():
+                return super().compile(signature)
+        finally:
+            _thread.compiling = outer
 
 
 def kernel(function: Function) -> Function:
@@ -92,15 +147,10 @@ def kernel(function: Function) -> Function:
     Pass large arrays in: NumPy asks for huge pages and Numba does not, so NumPy's are several times quicker to fill.
     """
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if cache_folder() and not numba.config.DISABLE_JIT:
-        dispatcher._cache, compile_or_load = _Cache(function), dispatcher.compile
-
-        def compile_in_turn(signature: Any) -> Any:
-            # An executor's workers start together: the first compiles, and the others wait and load.
-            with _lock():
-                return compile_or_load(signature)
-
-        dispatcher.compile = compile_in_turn
+    if not numba.config.DISABLE_JIT:
+        dispatcher.__class__ = _Kernel
+        if cache_folder():
+            dispatcher._cache = _Cache(function)
     return dispatcher
 
 

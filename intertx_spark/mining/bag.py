@@ -1,11 +1,14 @@
 """All that the miner asks of the place where its data lies, and the version of it that lies in memory."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -67,8 +70,30 @@ class Threads:
     def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]:
         if self.count == 1 or len(parts) < 2:
             return [function(part) for part in parts]
-        with ThreadPoolExecutor(self.count) as pool:
-            return list(pool.map(function, parts))
+        return _in_threads(function, parts, self.count)
+
+
+_task = threading.local()
+
+
+def stop_flag() -> np.ndarray:
+    """One number, which turns to 1 when nobody waits for this thread's task any more. A kernel can read it."""
+    return getattr(_task, "stop", np.zeros(1, np.int64))
+
+
+def interruptible(function: Callable[[T], U], part: T) -> U:
+    """Calls a long function that heeds `stop_flag` off the caller's thread, which stays free to notice Ctrl-C."""
+    return function(part) if hasattr(_task, "stop") else _in_threads(function, [part], 1)[0]
+
+
+def _in_threads(function: Callable[[Any], U], parts: Sequence[Any], count: int) -> list[U]:
+    stop = np.zeros(1, np.int64)
+    pool = ThreadPoolExecutor(count, initializer=setattr, initargs=(_task, "stop", stop))
+    try:
+        return list(pool.map(function, parts))
+    finally:
+        stop[0] = 1
+        pool.shutdown(cancel_futures=True)
 
 
 def by_key(pairs: Keyed) -> dict[Any, list]:

@@ -12,6 +12,7 @@ from intertx_spark.kernels.counting import STACK
 from intertx_spark.kernels.depth_first import DONE, POOL_FULL, TOO_DEEP, Found, Goal, Stack, descend
 from intertx_spark.kernels.tree import Grammar, Tree
 from intertx_spark.kernels.visits import Windows
+from intertx_spark.mining.bag import interruptible, stop_flag
 from intertx_spark.mining.chunks import Chunk
 from intertx_spark.mining.exact import ROOMY
 from intertx_spark.mining.itemsets import bit_weights, marks, scratch_for
@@ -89,12 +90,16 @@ class Descent:
         return np.diff(self.windows.visit_ptr)[self.tree.code[self.tree.depth == 1]]
 
     def run(self, share: Share) -> Outcome:
+        return interruptible(self._search, share)
+
+    def _search(self, share: Share) -> Outcome:
         rows, weighted = int(self.tree.children[1:].max()) + 2, self.goal.heaviest > 0
         room, visits = share.room + rows, self.visits
         longest = int(visits.max())
         found = Found._make([*(np.empty(room, np.int32) for _ in range(3)), np.empty(room * weighted, np.int64)])
         by_row, by_level = np.empty((2, rows * STACK), np.int32), np.zeros((4, STACK), np.int64)
-        stack = Stack._make([*by_row, *by_level, np.zeros(2, np.int64), np.empty(longest // 64 // STRETCH + 1, int)])
+        so_far = np.empty(longest // 64 // STRETCH + 1, int)
+        stack = Stack._make([*by_row, *by_level, np.zeros(2, np.int64), so_far, stop_flag()])
         bits, goal = bit_weights(longest * weighted), self.goal._replace(most_work=share.most_work)
         counts, tried = [], np.zeros(STACK, np.int64)
         pairs, words, reason = share.pairs, 4 * words_needed(self.tree, visits), POOL_FULL

@@ -10,9 +10,11 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import RunFailure
 from intertx_spark.files import LocalLocation, Location
+from intertx_spark.stopping import afterwards
 
 LOCK_FILE = "_writer.lock"
 BEAT_SECONDS = 5.0
@@ -22,6 +24,8 @@ _MARKER = re.compile(r"(_writer-[0-9a-f]{32})(\.beat)?")
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 _log = logging.getLogger(__name__)
+# How a writer says that it waits. A command shows it on the terminal.
+announce_wait: ContextVar[Callable[[str], None]] = ContextVar("announce_wait", default=_log.warning)
 
 
 def is_lock(entry: Location) -> bool:
@@ -30,7 +34,10 @@ def is_lock(entry: Location) -> bool:
 
 @contextmanager
 def sole_writer(folder: Location) -> Iterator[Callable[[], None]]:
-    """Waits for the folder. Gives a check, to call before each change, that raises if another writer has taken over."""
+    """Makes the folder and waits for it.
+
+    Gives a check, to call before each change, that raises if another writer has taken over.
+    """
     with ExitStack() as held:
         if isinstance(folder, LocalLocation) and os.name == "posix" and _flock(folder, held):
             yield lambda: None  # the kernel takes a lock only from a dead process
@@ -45,6 +52,7 @@ def _flock(folder: LocalLocation, held: ExitStack) -> bool:
     path = folder.path / LOCK_FILE
     while True:
         with ExitStack() as attempt:
+            folder.make_dirs()  # each time, as a writer that fails removes the folder that it made
             file = attempt.enter_context(path.open("ab"))
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -60,7 +68,8 @@ def _flock(folder: LocalLocation, held: ExitStack) -> bool:
             with suppress(FileNotFoundError):
                 if os.path.samestat(path.stat(), os.fstat(file.fileno())):
                     attempt.callback(path.unlink, missing_ok=True)
-                    held.push(attempt.pop_all())
+                    lock = attempt.pop_all()
+                    held.enter_context(afterwards(lock.close))  # closing twice unlinks once
                     return True
 
 
@@ -78,20 +87,12 @@ def _marker(folder: Location) -> Iterator[Callable[[], None]]:
 
     def confirm() -> None:
         if not claim.exists():
-            raise IntertxError(
+            raise RunFailure(
                 f"This save stalled for over {DEAD_AFTER_SECONDS:g} s, and another run took over {folder}. "
                 "Save again, or give each run its own output."
             )
 
-    heart = threading.Thread(target=keep_beating, name="intertx-heartbeat", daemon=True)
-    try:
-        if not _claimed(claim):
-            _say_waiting(folder)
-            while not _claimed(claim):
-                time.sleep(RETRY_SECONDS * random.random())
-        heart.start()
-        yield confirm
-    finally:
+    def release() -> None:
         done.set()
         if heart.is_alive():
             heart.join()
@@ -99,9 +100,19 @@ def _marker(folder: Location) -> Iterator[Callable[[], None]]:
             beat.delete()
             claim.delete()
 
+    heart = threading.Thread(target=keep_beating, name="intertx-heartbeat", daemon=True)
+    with afterwards(release):
+        if not _claimed(claim):
+            _say_waiting(folder)
+            while not _claimed(claim):
+                time.sleep(RETRY_SECONDS * random.random())
+        heart.start()
+        yield confirm
+
 
 def _claimed(claim: Location) -> bool:
     """Writes the claim and then looks for rivals: of two who try at once, at least one sees the other and yields."""
+    claim.parent.make_dirs()
     claim.write_bytes(b"")
     now = claim.modified()  # the file system's clock, as those of two drivers may differ
     rivals: dict[str, list[Location]] = {}
@@ -125,4 +136,4 @@ def _is_fresh(marker: Location, now: float) -> bool:
 
 
 def _say_waiting(folder: Location) -> None:
-    _log.warning("Waiting for another run to finish saving to %s", folder)
+    announce_wait.get()(f"Waiting for another run to finish saving to {folder}")

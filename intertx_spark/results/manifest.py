@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure, is_bad_path
 from intertx_spark.files import Location, redact
 
 FORMAT_VERSION = 1
@@ -117,8 +117,11 @@ def current_summary(folder: Location) -> dict[str, Any] | None:
 
 @contextmanager
 def explained(problem: str, way_out: str) -> Iterator[None]:
-    """Turns a failure of the file system into the one error that users see."""
+    """Turns a failure of the file system into one message. `way_out` is for a path that no retry would cure."""
     try:
         yield
     except OSError as error:
-        raise IntertxError(f"{problem}: {redact(str(error)).rstrip('.')}. {way_out}") from None
+        message = f"{problem}: {redact(str(error)).rstrip('.') or type(error).__name__}."
+        if is_bad_path(error):
+            raise IntertxError(f"{message} {way_out}") from None
+        raise RunFailure(message) from None

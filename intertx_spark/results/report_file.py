@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.files import Location
 from intertx_spark.results.lock import sole_writer
 from intertx_spark.results.manifest import SUMMARY, Manifest, read_summary, stamped
@@ -25,7 +25,7 @@ def replace_report(saved: Saved, content: bytes, overwrite: bool) -> None:
             raise IntertxError(f"The last save to {folder} was cut short. Give an --output outside that folder.")
         manifest = Manifest.of(summary)
         if manifest.id != saved.manifest.id:
-            raise IntertxError(f"The result in {folder} was replaced while its report was made. Run this again.")
+            raise RunFailure(f"The result in {folder} was replaced while its report was made. Run this again.")
         if REPORT not in manifest.extras:
             check_file(folder / REPORT, saved, overwrite)
             listed = stamped(summary, replace(manifest, extras=[*manifest.extras, REPORT]))

@@ -1,5 +1,6 @@
 """A result on disk, and the pages in which its tables are read without Spark."""
 
+import errno
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from intertx_spark.errors import IntertxError, listing
+from intertx_spark.errors import IntertxError, RunFailure, listing
 from intertx_spark.files import Location
 from intertx_spark.results.manifest import Manifest, current_summary, explained
 
@@ -84,7 +85,7 @@ class Saved:
         for file in self._places(table, name):
             with suppress(FileNotFoundError):
                 if (found := file.size()) != size:
-                    raise OSError(f"{table}/{name} has {found:,} bytes and should have {size:,}")
+                    raise _Damaged(f"{table}/{name} has {found:,} bytes and should have {size:,}")
                 return file
         raise FileNotFoundError(f"{table}/{name} is missing")
 
@@ -101,7 +102,13 @@ class Saved:
                 yield pq.ParquetFile(file, metadata=metadata, pre_buffer=False)
 
 
-class ResultReplaced(IntertxError):
+class _Damaged(OSError):
+    """A file of a result that can be read, and is not what was saved. No retry cures that."""
+
+    errno = errno.EINVAL
+
+
+class ResultReplaced(RunFailure):
     """A later save has taken the place of the result that was being read."""
 
 
@@ -121,7 +128,12 @@ def _reading(saved: Saved) -> Iterator[None]:
                 raise ResultReplaced(message) from None
             raise
         except pa.ArrowInvalid as error:
-            raise OSError(str(error)) from None
+            raise _Damaged(str(error)) from None
+        except OSError as error:
+            # Arrow reports a page that it cannot decode so. A file system's own failures have a number or a subclass.
+            if type(error) is OSError and error.errno is None:
+                raise _Damaged(str(error)) from None
+            raise
 
 
 @dataclass(frozen=True)

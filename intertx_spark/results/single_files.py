@@ -2,13 +2,14 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
 from intertx_spark.errors import IntertxError
-from intertx_spark.files import LocalLocation, Location
+from intertx_spark.files import LocalLocation, Location, new_folders_removed, removed_afterwards
 from intertx_spark.results.manifest import SUMMARY, explained, staging_folder
 from intertx_spark.results.saved import Saved
+from intertx_spark.stopping import uninterrupted
 
 
 def resolved(file: Location) -> Location:
@@ -16,7 +17,7 @@ def resolved(file: Location) -> Location:
 
 
 def writing_errors(file: Location) -> AbstractContextManager[None]:
-    return explained(f"{file} cannot be written", "Check its permissions and free space, or give another output.")
+    return explained(f"{file} cannot be written", "Check its permissions, or give another output.")
 
 
 def check_file(file: Location, saved: Saved, overwrite: bool) -> None:
@@ -33,12 +34,9 @@ def check_file(file: Location, saved: Saved, overwrite: bool) -> None:
 def replacing(file: Location) -> Iterator[BinaryIO]:
     """A file that takes its name only once it is whole."""
     draft = staging_folder(file.parent, uuid.uuid4().hex)  # in a result, the next save clears such a name away
-    with writing_errors(file):
+    with writing_errors(file), new_folders_removed(file.parent), removed_afterwards(draft):
         file.parent.make_dirs()
-        try:
-            with draft.create() as stream:
-                yield stream
+        with draft.create() as stream:
+            yield stream
+        with uninterrupted():  # a store deletes the old file before it moves the new one
             draft.move_to(file)
-        finally:
-            with suppress(OSError):
-                draft.delete()

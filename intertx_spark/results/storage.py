@@ -3,15 +3,14 @@
 import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from intertx_spark.errors import IntertxError, listing
-from intertx_spark.files import LocalLocation, Location, location
+from intertx_spark.files import LocalLocation, Location, location, new_folders_removed, removed_afterwards
 from intertx_spark.results.commit import Committer, replaced_by
 from intertx_spark.results.lock import is_lock, sole_writer
 from intertx_spark.results.manifest import (
@@ -28,6 +27,7 @@ from intertx_spark.results.manifest import (
 )
 from intertx_spark.results.saved import ResultReplaced, Saved, reading_errors
 from intertx_spark.results.writing import Writable, visible, write_table
+from intertx_spark.stopping import if_stopped, uninterrupted
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -67,22 +67,25 @@ def save(
     staging = manifest.staging(folder)
     with _writing_errors(folder):
         _check_replaceable(folder, overwrite, tables)
-        folder.make_dirs()
-        with sole_writer(folder) as confirm_lock:
+        with new_folders_removed(folder), sole_writer(folder) as confirm_lock:
             # Another run may have saved while this one waited.
             _check_replaceable(folder, overwrite, tables)
             committer = Committer(folder, confirm_lock)
             committer.discard_leavings()
             try:
-                parts = {name: write_table(table, staging / name) for name, table in tables.items()}
-                manifest = replace(manifest, tables=parts)
-                _check_rows(Saved(folder, stamped(summary, manifest)), tables)
-                files = extras(Saved(folder, stamped(summary, manifest))) if extras else {}
-                manifest = replace(manifest, extras=list(files))
-                _check_replaceable(folder, overwrite, tables, files)
-                for name, content in files.items():
-                    (staging / name).write_bytes(content)
-                committer.commit(stamped(summary, manifest))
+                with ExitStack() as staged:
+                    staged.enter_context(if_stopped(staging.delete))
+                    parts = {name: write_table(table, staging / name) for name, table in tables.items()}
+                    manifest = replace(manifest, tables=parts)
+                    _check_rows(Saved(folder, stamped(summary, manifest)), tables)
+                    files = extras(Saved(folder, stamped(summary, manifest))) if extras else {}
+                    manifest = replace(manifest, extras=list(files))
+                    _check_replaceable(folder, overwrite, tables, files)
+                    for name, content in files.items():
+                        (staging / name).write_bytes(content)
+                    with uninterrupted():
+                        staged.close()  # from here on, the staging folder may hold the only whole result
+                        committer.commit(stamped(summary, manifest))
             except OSError:
                 confirm_lock()  # a writer that takes over removes this one's files, and that is the cause to name
                 raise
@@ -120,7 +123,7 @@ def _open(folder: Location) -> Saved:
 
 
 def _writing_errors(folder: Location) -> AbstractContextManager[None]:
-    return explained(f"The output {folder} cannot be written", "Check its permissions and free space, or give another.")
+    return explained(f"The output {folder} cannot be written", "Check its permissions, or give another.")
 
 
 def _check_replaceable(folder: Location, overwrite: bool, tables: Iterable[str], extras: Iterable[str] = ()) -> None:
@@ -162,23 +165,14 @@ def _foreign_files(folder: Location, tables: Iterable[str], extras: Iterable[str
 
 
 def _check_writable(folder: Location) -> None:
-    lineage = [folder]
-    while lineage[-1].parent != lineage[-1]:
-        lineage.append(lineage[-1].parent)
-    missing = list(takewhile(lambda each: not each.exists(), lineage[:-1]))
-    if isinstance(folder, LocalLocation):
-        # Removing a folder made for the trial could pull it from under another run. A store cannot be tried higher
-        # up, where rights may differ, but it makes a file's folders again by itself.
-        folder, missing = lineage[len(missing)], []
+    # Removing a folder made for the trial could pull it from under another run. A store cannot be tried higher up,
+    # where rights may differ, but it makes a file's folders again by itself.
+    while isinstance(folder, LocalLocation) and not folder.exists():
+        folder = folder.parent
     # Named as a staging folder, so that the next save clears it away if this process is killed.
     trial = staging_folder(folder, uuid.uuid4().hex)
-    try:
+    with new_folders_removed(folder), removed_afterwards(trial):
         trial.write_bytes(b"intertx")
-    finally:
-        with suppress(OSError):
-            trial.delete()
-        for made in missing:
-            made.delete_if_empty()
 
 
 def _check_rows(staged: Saved, tables: Mapping[str, Writable]) -> None:

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.files import Location
-from intertx_spark.mining.bag import Threads
+from intertx_spark.mining.bag import Threads, stop_flag
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -28,6 +28,8 @@ def _write_part(part: tuple[Location, pa.Table | pa.RecordBatchReader]) -> None:
     place, rows = part
     with place.create() as file, pq.ParquetWriter(file, rows.schema, compression="snappy") as writer:
         for some in [rows] if isinstance(rows, pa.Table) else rows:
+            if stop_flag()[0]:
+                return
             writer.write(some, _ROW_GROUP_ROWS)
 
 

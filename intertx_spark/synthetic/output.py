@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from intertx_spark.errors import IntertxError, listing
-from intertx_spark.files import Location
+from intertx_spark.files import Location, new_folders_removed, removed_afterwards
+from intertx_spark.stopping import uninterrupted
 from intertx_spark.synthetic.frame import generate
 from intertx_spark.synthetic.recipe import Recipe
 
@@ -37,18 +38,19 @@ def check_output(output: Location, overwrite: bool) -> None:
 
 def write(spark: "SparkSession", recipe: Recipe, output: Location, overwrite: bool = False) -> None:
     """Write the recipe's rows as Parquet. An earlier data set stays as it is until all of them are written."""
+    from intertx_spark.hadoop_files import job_io_as_os_errors
+    from intertx_spark.results.manifest import explained
+
     staging = output / f"_generating-{uuid4().hex}"
-    try:
+    with explained(f"Cannot write to output {output}", "Name another."):
         check_output(output, overwrite)
-        try:
+        with new_folders_removed(output), removed_afterwards(staging):
             staging.make_dirs()
-            generate(spark, **asdict(recipe)).write.mode("append").parquet(staging.plain_uri)
+            with job_io_as_os_errors(spark):
+                generate(spark, **asdict(recipe)).write.mode("append").parquet(staging.plain_uri)
             check_output(output, overwrite)
-            _publish(staging, output, recipe)
-        finally:
-            staging.delete()
-    except OSError as error:
-        raise IntertxError(f"Cannot write to output {output}: {error.strerror or error}. Name another.") from None
+            with uninterrupted():
+                _publish(staging, output, recipe)
 
 
 def _publish(staging: Location, output: Location, recipe: Recipe) -> None:

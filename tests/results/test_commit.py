@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.files import LocalLocation
 from intertx_spark.results.storage import check_output, open_result, save
 from tests.results.editions import (
@@ -40,7 +40,7 @@ def stopped_saves(start, edition, lasting=True):
         with stopping(point, disk_full, lasting) as stops:
             try:
                 save_edition(folder, edition)
-            except IntertxError as error:
+            except RunFailure as error:
                 assert "No space left on device" in str(error)
         if not stops:
             return

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import RunFailure
 from intertx_spark.files import location
 from intertx_spark.results import lock
 from intertx_spark.results.storage import save
@@ -88,6 +88,6 @@ def test_a_stalled_writer_yields_to_the_one_that_took_over(tmp_path, no_flock, m
         save_edition(tmp_path, 2)
         return {}
 
-    with pytest.raises(IntertxError, match="another run took over"):
+    with pytest.raises(RunFailure, match="another run took over"):
         save(tmp_path, None, tables(1), {}, True, stall)
     assert_tidy(tmp_path, 2)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from chispa import assert_df_equality
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.results.storage import FORMAT_VERSION, check_output, open_result, save
 from tests.mounts import mounted
 from tests.results.editions import assert_tidy, loaded_edition, save_edition, tables
@@ -114,7 +114,7 @@ def test_a_result_is_replaced_only_with_overwrite(tmp_path):
     assert_refused(tmp_path / "out", "--overwrite", overwrite=False)
     save_edition(tmp_path / "out", 2)
     assert_tidy(tmp_path / "out", 2)
-    with pytest.raises(IntertxError, match="replaced after it was loaded"):
+    with pytest.raises(RunFailure, match="replaced after it was loaded"):
         list(old.pages("rules"))
 
 

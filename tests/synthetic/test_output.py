@@ -4,6 +4,7 @@ import pytest
 from chispa import assert_df_equality
 
 from intertx_spark import IntertxError
+from intertx_spark.errors import RunFailure
 from intertx_spark.files import location
 from intertx_spark.synthetic import Recipe, generate, output
 from intertx_spark.synthetic.chunks import CHUNK_STEPS
@@ -29,7 +30,7 @@ def test_a_data_set_is_replaced_only_on_request_and_only_by_a_whole_one(spark, t
     def full_disk(*_, **__):
         raise OSError("No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(IntertxError, match="No space left"):
+    with monkeypatch.context() as patch, pytest.raises(RunFailure, match="No space left"):
         patch.setattr(output, "generate", full_disk)
         output.write(spark, short, folder, overwrite=True)
     assert pq.read_table(folder.path) == first

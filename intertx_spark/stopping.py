@@ -1,0 +1,71 @@
+"""What to undo when a signal ends a command, and the steps that it must not cut short.
+
+The work only declares these. `cli/signals.py` acts on them from a thread of its own, wherever the work then is.
+"""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+undo_actions: list[Callable[[], object]] = []
+finishing = threading.RLock()
+
+
+@contextmanager
+def if_stopped(undo: Callable[[], object]) -> Iterator[None]:
+    """If the command is stopped within this block, `undo` is called from another thread, perhaps twice."""
+    undo_actions.append(undo)
+    try:
+        yield
+    finally:
+        undo_actions.remove(undo)
+
+
+@contextmanager
+def afterwards(undo: Callable[[], object]) -> Iterator[None]:
+    """Calls `undo` however the block ends, a stopped command included."""
+    with if_stopped(undo):
+        try:
+            yield
+        finally:
+            undo()
+
+
+@contextmanager
+def signals_held(unless: Callable[[], bool] = lambda: False) -> Iterator[None]:
+    """Puts off Python's handlers of the signals that end a program until the block is over."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # they run only on the main thread
+        return
+    handlers = {int(number): handler for number in SIGNALS if callable(handler := signal.getsignal(number))}
+    held = []
+
+    def hold(number: int, frame: FrameType | None) -> None:
+        if unless():
+            handlers[number](number, frame)
+        else:
+            held.append(number)
+
+    try:
+        for number in handlers:
+            signal.signal(number, hold)
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            handlers[held[0]](held[0], None)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A short step that is better finished than undone. A stopped command waits a moment for it, or never begins it."""
+    if threading.current_thread() is threading.main_thread():
+        with signals_held(), finishing:
+            yield
+    else:
+        yield  # a command saves on its main thread, and a program's other threads need not wait for one another
