@@ -2,15 +2,17 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 from urllib.parse import unquote
 
 from pyspark.sql import SparkSession
 
-from intertx_spark.errors import IntertxError, suggestion
-from intertx_spark.files import Location, location
+from intertx_spark.errors import IntertxError, RunFailure, suggestion
+from intertx_spark.files import LocalLocation, Location, location
 from intertx_spark.prepare.roles import folded
 from intertx_spark.prepare.text_files import open_bytes
 
@@ -23,8 +25,16 @@ _FORMATS = {
     "avro": "avro",
 }
 _MAGIC = {rb"PAR1": "parquet", rb"ORC[\x00-\x1f]": "orc", rb"Obj\x01": "avro", rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"': "json"}
-_NOTES = re.compile(r"(readme|licen[cs]e)(\.txt)?|.*\.(md|pdf)|thumbs\.db|desktop\.ini|~\$.*", re.IGNORECASE)
+_NOTES = re.compile(
+    r"(readme|licen[cs]e)(\.txt)?|.*\.(md|pdf)|thumbs\.db|desktop\.ini|~\$.*|.*_\$folder\$", re.IGNORECASE
+)
+_STAGING = re.compile("_staging-[0-9a-f]{32}")
+_SUMMARY = re.compile(rb'\{\s*"format_version": \d+,\s*"(intertx_version|.*"manifest)":', re.DOTALL)
+_STREAM_LOG = "_spark_metadata"
+_REQUESTS_AT_ONCE = 16
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+T = TypeVar("T")
 
 
 def format_named(name: str) -> str:
@@ -34,7 +44,49 @@ def format_named(name: str) -> str:
 
 def _hidden(entry: Location) -> bool:
     """Spark never reads these."""
-    return entry.name.startswith(".") or (entry.name.startswith("_") and "=" not in entry.name)
+    name = entry.name
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
+
+
+def _is_result(entries: list[Location]) -> bool:
+    """Whether these are the entries of an output folder. While it is being saved it may have no summary."""
+    if any(_STAGING.fullmatch(entry.name) for entry in entries):
+        return True
+    summary = next((entry for entry in entries if entry.name == "summary.json" and not entry.is_dir()), None)
+    if summary is None:
+        return False
+    with summary.open() as content:
+        return bool(_SUMMARY.match(content.read(2**16)))
+
+
+def _committed(log: Location) -> set[str]:
+    """The names in a streaming query's log. Its folder also holds what failed batches left behind."""
+    batches = (batch.read_bytes().decode() for batch in log.children() if not _hidden(batch))
+    return {unquote(name) for batch in batches for name in re.findall(r'"path":"[^"]*/([^"/]+)"', batch)}
+
+
+def _data_files(entry: Location, given: bool) -> Iterator[Location]:
+    if not entry.is_dir():
+        if given or not _NOTES.fullmatch(entry.name):
+            yield entry
+        return
+    entries = entry.children()
+    if not given and _is_result(entries):
+        return
+    files = (file for child in entries if not _hidden(child) for file in _data_files(child, given=False))
+    if any(child.name == _STREAM_LOG for child in entries):
+        committed = _committed(entry / _STREAM_LOG)
+        files = (file for file in files if file.name in committed)
+    yield from files
+
+
+def for_each_file(function: Callable[[Location], T], files: list[Location]) -> Iterator[T]:
+    """The results in order. A remote file system is slow to answer, so it is asked about several files at once."""
+    if isinstance(files[0], LocalLocation):
+        yield from map(function, files)
+        return
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        yield from pool.map(function, files)
 
 
 def _suffix_format(file: Location) -> str | None:
@@ -44,7 +96,6 @@ def _suffix_format(file: Location) -> str | None:
 @dataclass
 class Inputs:
     roots: list[Location]  # the files and folders given, with patterns expanded
-    notes: list[Location] = field(default_factory=list)  # files met in folders that hold no data
 
     @staticmethod
     def find(spark: SparkSession | None, paths: Collection[str | os.PathLike[str]]) -> "Inputs":
@@ -57,41 +108,41 @@ class Inputs:
                 raise IntertxError(f"The input {given} does not exist, and matches no file as a pattern.{near}")
             if found != [given]:
                 found = [entry for entry in found if not _hidden(entry) and not _NOTES.fullmatch(entry.name)]
+                found = [entry for entry in found if not _is_result(entry.children())]
             elif _hidden(given) and not given.is_dir():
-                raise IntertxError(f"Spark skips files whose names start with _ or a dot, as {given} does. Rename it.")
+                raise IntertxError(
+                    f"Spark skips {given}, as it does all files whose names start with _ or a dot, or end with "
+                    "._COPYING_. Rename it."
+                )
             roots += found
         inputs = Inputs(list(dict.fromkeys(roots)))
-        if next(inputs.walk(), None) is None:
+        if not inputs.is_delta and not inputs.files:
             raise IntertxError(f"The input {location(next(iter(paths)), spark)} has no data files. Check the path.")
         return inputs
 
-    def walk(self, entries: list[Location] | None = None) -> Iterator[Location]:
-        """The data files in order. Folders are listed only as they are reached, since a lake may be vast."""
-        for entry in self.roots if entries is None else entries:
-            if entry.is_dir():
-                yield from self.walk([child for child in entry.children() if not _hidden(child)])
-            elif entries is not None and _NOTES.fullmatch(entry.name):
-                self.notes.append(entry)
-            else:
-                yield entry
+    @cached_property
+    def is_delta(self) -> bool:
+        return bool(self.roots) and (self.roots[0] / "_delta_log").exists()
 
     @cached_property
     def files(self) -> list[Location]:
-        return list(dict.fromkeys(self.walk()))
-
-    def has_notes(self) -> bool:
-        """Whether a folder has a file such as a README at its top."""
-        return any(_NOTES.fullmatch(entry.name) for root in self.roots for entry in root.children())
+        """The data files in order, listed once."""
+        return list(dict.fromkeys(file for root in self.roots for file in _data_files(root, given=True)))
 
     def uris(self, files: list[Location]) -> list[str]:
-        """What to hand Spark. It starts a job to list more than a few paths, so a folder stands for all its files."""
-        whole = len(self.roots) == 1 and len(files) == len(self.files) and not self.notes
-        return [entry.uri for entry in (self.roots if whole else files)]
+        """What to hand Spark. Given a folder it would list it again, and read files that nobody has checked."""
+        return [file.uri for file in files]
+
+    def check_still_there(self) -> None:
+        """Spark passes over a file that is removed at the moment when it asks for its size."""
+        for file, there in zip(self.files, for_each_file(lambda file: file.exists(), self.files), strict=True):
+            if not there:
+                raise RunFailure(f"{file} was removed while the input was being opened. Run again.")
 
     def format(self) -> str:
-        if (self.roots[0] / "_delta_log").exists():
+        if self.is_delta:
             return "delta"
-        first = next(self.walk())
+        first = self.files[0]
         found = _suffix_format(first)
         if not found:
             with open_bytes(first) as content:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -12,28 +12,37 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StringType, StructField, StructType
 
-from intertx_spark.errors import IntertxError, listing
+from intertx_spark.errors import IntertxError, RunFailure, is_bad_path, listing, transient_cause
 from intertx_spark.files import redact
+from intertx_spark.hadoop_files import trace_of
 from intertx_spark.options import Options
-from intertx_spark.prepare import fimi, formats
+from intertx_spark.prepare import fimi
 from intertx_spark.prepare.column_types import Typist
 from intertx_spark.prepare.converting import converted
 from intertx_spark.prepare.csv_files import csv_columns, read_csv
 from intertx_spark.prepare.inputs import Inputs, format_named
+from intertx_spark.prepare.json_files import read_json
+from intertx_spark.prepare.orc_files import read_orc
 from intertx_spark.prepare.pandas_frames import columns_of, from_pandas
+from intertx_spark.prepare.parquet_files import read_parquet
 from intertx_spark.prepare.raw import Raw
 from intertx_spark.prepare.roles import column_roles, folded, named_columns, with_real_names
+from intertx_spark.prepare.settings import by_default
 from intertx_spark.prepare.sql import quoted
 from intertx_spark.prepare.wildcards import has_wildcards, without_wildcards
 from intertx_spark.values import several
 
 _FILES_SHOWN = 20
+# These overrule the session's settings, under which a listed file might be left out in silence.
+_EVERY_FILE = {"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false"}
+# Given more than 32 files, Spark would start a job with a task for each, only to learn their sizes.
+_NO_LISTING_JOB = {"spark.sql.sources.parallelPartitionDiscovery.threshold": str(2**31 - 1)}
 _READERS: dict[str, Callable[[SparkSession, Inputs, Options], Raw | None]] = {
     "csv": read_csv,
     "fimi": fimi.read_fimi,
-    "json": formats.read_json,
-    "orc": formats.read_orc,
-    "parquet": formats.read_parquet,
+    "json": read_json,
+    "orc": read_orc,
+    "parquet": read_parquet,
 }
 
 
@@ -109,7 +118,10 @@ def _open_stored(spark: SparkSession, paths: list[Any], options: Options) -> tup
     options = fimi.with_defaults(options) if name == "fimi" else options
     if name == "csv" and has_wildcards(options):
         options = without_wildcards(options, csv_columns(inputs, options))
-    raw = _READERS[name](spark, inputs, options) or _nothing(spark, options, {})
+    strict = replace(options, reader_options=_EVERY_FILE | options.reader_options)
+    with by_default(spark, _NO_LISTING_JOB):
+        raw = _READERS[name](spark, inputs, strict) or _nothing(spark, options, {})
+    inputs.check_still_there()
     raw.facts = {**raw.facts, **facts}
     return raw, options
 
@@ -125,15 +137,23 @@ def _nothing(spark: SparkSession, options: Options, facts: dict[str, Any]) -> Ra
 
 @contextmanager
 def _refusals_explained(options: Options) -> Iterator[None]:
-    """Spark's and the file system's refusals to open the input, as one line without credentials."""
+    """A failure to open the input as one line without credentials. It is bad input unless a retry may cure it."""
     try:
         yield
     except (PySparkException, Py4JJavaError, OSError) as error:
         cause = error.java_exception.toString() if isinstance(error, Py4JJavaError) else str(error)
-        reason = redact(cause.strip().partition("\n")[0])
+        if isinstance(error, OSError):
+            passing = None if is_bad_path(error) else cause or type(error).__name__
+        else:
+            passing = transient_cause(trace_of(error))
+        reason = redact((passing or cause).strip().partition("\n")[0])
         secrets = [value for value in options.reader_options.values() if len(value) > 3]
         for secret in sorted(secrets, key=len, reverse=True):
             reason = reason.replace(secret, "***")
+        if passing:
+            # The original is left out of the traceback, as it may quote a credential.
+            failure = OSError if isinstance(error, OSError) else RunFailure
+            raise failure(f"Opening the input failed: {reason:.400}") from None
         raise IntertxError(
             f"The input cannot be opened: {reason:.400} Check the paths, table, format and reader_options. "
             f"The formats that need no further package are {listing(_READERS)} and jdbc."
