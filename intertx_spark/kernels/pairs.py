@@ -50,9 +50,13 @@ def list_pairs(windows: Windows, weight: ndarray, period: ndarray, anchors: ndar
     """The pairs of some anchors with the codes to `keep`, summed by period. Visits must be in order of period."""
     codes, visits, most = len(keep), 0, 0
     for anchor in anchors:
+        occurrences, periods, now = 0, 0, -1
         for visit in range(windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]):
             visits += 1
-            most += windows.visits[visit, END] - windows.visits[visit, START]
+            occurrences += windows.visits[visit, END] - windows.visits[visit, START]
+            periods += _of_window(period, windows, visit) != now
+            now = _of_window(period, windows, visit)
+        most += min(occurrences, periods * codes)
     out_anchor, out_period, out_size = (
         np.empty(visits, np.int32),
         np.empty(visits, np.int32),

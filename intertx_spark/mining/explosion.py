@@ -5,8 +5,11 @@ from bisect import bisect_left
 
 import numpy as np
 
+from intertx_spark import limits
 from intertx_spark.errors import IntertxError
-from intertx_spark.mining.itemsets import Itemsets
+from intertx_spark.kernels.tree import KEY
+from intertx_spark.mining.data import Data
+from intertx_spark.mining.itemsets import Counts, Itemsets
 from intertx_spark.mining.problem import Problem
 
 
@@ -53,4 +56,37 @@ def too_many(found: Itemsets, size: int, problem: Problem) -> IntertxError:
     return IntertxError(
         f"There are more than {limit:,} frequent itemsets, the limit set by max_itemsets. {sure} a higher threshold, "
         "a lower max_length or maxspan, a consequent template, or a higher max_itemsets."
+    )
+
+
+def too_many_pairs(data: Data, singles: Counts, problem: Problem) -> IntertxError:
+    """When only the single items are known. Any itemset is a choice from the frequent extended items."""
+    large = np.flatnonzero(singles.mass >= problem.threshold)
+    return too_many(Itemsets.none(data).plus(np.zeros(len(large), np.int32), large, singles.take(large)), 1, problem)
+
+
+def check_triples(found: Itemsets, problem: Problem) -> None:
+    """Refuse a search that would try triples for hours, however few of them are frequent."""
+    if problem.max_length < 3 or problem.strongest:
+        return
+    tree, role, pairs = found.tree, problem.grammar.role, found.of_size(2)
+    anchor = tree.parent[pairs]
+    triples = _extensions(np.bincount(anchor), 1)
+    if len(role):  # a triple needs a key item
+        triples -= _extensions(np.bincount(anchor[(role[tree.code[anchor]] | role[tree.code[pairs]]) & KEY == 0]), 1)
+    if triples > (limit := max(limits.CANDIDATE_TRIPLES, limits.TRIPLES_PER_ITEMSET * problem.max_itemsets)):
+        raise IntertxError(
+            f"{len(pairs):,} pairs make {triples:,} candidate triples, and the limit is {limit:,}. Use max_length=2, "
+            "a higher threshold, a smaller maxspan, within or top_k; or, to count them all, "
+            f"max_itemsets={-(-triples // limits.TRIPLES_PER_ITEMSET)}."
+        )
+
+
+def too_many_ties(top_k: int, rules: int, problem: Problem) -> IntertxError:
+    """The itemsets that fit gave only so many rules, and those with the next lower support do not fit."""
+    fewer = f"top_k={rules} is sure to fit. Or try" if rules else "Try"
+    return IntertxError(
+        f"top_k={top_k} needs more than {problem.max_itemsets:,} itemsets, the limit set by max_itemsets, since those "
+        f"of equal support go together. {fewer} max_basket_size, a lower max_length, maxspan or min_confidence, "
+        "a consequent template, or a higher max_itemsets."
     )

@@ -17,7 +17,7 @@ from intertx_spark.mining.findings import SHEET_ROWS, Legend, Lexicon, Sheet
 from intertx_spark.mining.itemsets import Itemsets
 from intertx_spark.mining.problem import Problem
 from intertx_spark.mining.rules import RuleMaker, RuleRun, Rules, itemset_figures, rule_figures
-from intertx_spark.mining.selection import condensed, improving, strongest_rules
+from intertx_spark.mining.selection import condensed, improving, may_improve, strongest_rules
 from intertx_spark.mining.sides import Known
 from intertx_spark.mining.spelling import leads
 from intertx_spark.options import Options
@@ -88,7 +88,10 @@ def harvest(
     if options.rules or selective:
         most = options.max_consequent or limits.ITEMSET_LENGTH
         run = RuleRun(data, RuleMaker(known, form, as_typed(options.min_confidence), most, options.edges == "complete"))
-        batches: Iterable[Rules] = run.batches(np.flatnonzero(reported))
+        nodes = np.flatnonzero(reported)
+        if options.min_improvement is not None:
+            nodes = may_improve(known, nodes, most)
+        batches: Iterable[Rules] = run.batches(nodes)
         if options.min_improvement is not None:
             batches = (improving(run, rules, as_typed(options.min_improvement), problem.floor) for rules in batches)
         if options.top_k:

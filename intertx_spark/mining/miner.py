@@ -12,6 +12,7 @@ from intertx_spark import limits
 from intertx_spark.errors import IntertxError
 from intertx_spark.mining import notes
 from intertx_spark.mining.exact import as_typed, least_mass
+from intertx_spark.mining.explosion import too_many_ties
 from intertx_spark.mining.findings import Findings, Legend
 from intertx_spark.mining.harvest import Harvest, harvest
 from intertx_spark.mining.hierarchy import Hierarchy
@@ -97,7 +98,7 @@ def _find(staged: Staged, job: Job, vocabulary: Vocabulary, progress: Progress) 
     if job.text_items:
         items = integers_if_plain(vocabulary.items)[staged.data.setting.lowest :]
     top_k = job.options.top_k
-    strongest = top_k and max(_FIRST_TOP_ITEMSETS, 2 * top_k)
+    strongest = top_k and min(max(_FIRST_TOP_ITEMSETS, 2 * top_k), problem.max_itemsets)
     while True:
         attempt, journal = replace(problem, strongest=strongest), Journal(progress)
         found = search(staged.data, attempt, journal, len(vocabulary.items))
@@ -106,7 +107,10 @@ def _find(staged: Staged, job: Job, vocabulary: Vocabulary, progress: Progress) 
         # Rules of weaker itemsets cannot displace these, so k of them end the search.
         if not strongest or crop.rule_count == top_k or attempt.threshold == problem.threshold:
             return crop, journal
-        strongest *= _TOP_ITEMSETS_GROWTH
+        if strongest == problem.max_itemsets:
+            raise too_many_ties(top_k or 0, crop.rule_count, problem)
+        strongest = min(strongest * _TOP_ITEMSETS_GROWTH, problem.max_itemsets)
+        del found, crop
 
 
 def _periods(staged: Staged, options: Options, journal: Journal) -> dict[str, Any]:

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark import limits
-from intertx_spark.kernels.tree import CONSEQUENT_ONLY, Tree, join
+from intertx_spark.kernels.tree import Tree, join
 from intertx_spark.mining import bag, depth_first
 from intertx_spark.mining.buckets import Buckets
 from intertx_spark.mining.data import Data
-from intertx_spark.mining.explosion import is_certain, too_many
+from intertx_spark.mining.explosion import check_triples, is_certain, too_many
 from intertx_spark.mining.itemsets import Counts, Itemsets, count_nodes, count_on_all_cores, grown
-from intertx_spark.mining.pairs import Pairs, first_pass, second_pass
+from intertx_spark.mining.pair_scan import Pairs
+from intertx_spark.mining.pairs import first_pass, second_pass
 from intertx_spark.mining.problem import Journal, Problem
 from intertx_spark.mining.sieve import sieved_triples
 
@@ -26,16 +26,7 @@ def _raised(found: Itemsets, problem: Problem) -> Itemsets:
     return found.from_mass(problem.threshold)
 
 
-def _with_pairs(found: Itemsets, pairs: Pairs, problem: Problem, large: ndarray, data: Data) -> Itemsets:
-    grammar, items = problem.grammar, problem.grammar.items
-    allowed = large[pairs.anchor] & large[pairs.code]
-    if grammar.origin_in_range:
-        allowed &= pairs.code != pairs.anchor + items
-    if len(grammar.related):
-        allowed &= (pairs.code >= items) | ~np.isin(pairs.anchor.astype(np.int64) * items + pairs.code, grammar.related)
-    if len(grammar.role) and grammar.most_consequents < 2:
-        allowed &= grammar.role[pairs.anchor] & grammar.role[pairs.code] & CONSEQUENT_ONLY == 0
-    pairs = pairs.take(np.flatnonzero(allowed))
+def _with_pairs(found: Itemsets, pairs: Pairs, data: Data) -> Itemsets:
     pairs = pairs.take(np.argsort(pairs.anchor.astype(np.int64) << 32 | pairs.code))
     freq = np.zeros(len(pairs.mass), data.dtype) if data.weighted else pairs.mass.astype(np.int64).astype(data.dtype)
     counts = Counts(freq, freq.copy() if data.weighted else freq)
@@ -120,18 +111,18 @@ def search(data: Data, problem: Problem, journal: Journal, distinct_items: int) 
     found = Itemsets.none(data).plus(np.zeros(len(anchors), np.int32), anchors, first.singles.take(anchors))
     journal.note({1: (distinct_items * slots, len(anchors))})
     if problem.max_length > 1:
-        pairs = first.pairs or second_pass(data, problem, large, first.buckets)
+        pairs = first.pairs or second_pass(data, problem, large, first)
         journal.best_mass[2] = pairs.best
         problem.threshold = max(problem.threshold, int(pairs.dropped) + 1)
         if first.algorithm == "pwm":
-            candidates = len(pairs.code)
+            candidates = int(np.sum(pairs.left))
             journal.period_candidates = np.cumsum(pairs.left + np.zeros(len(problem.due) - 1, int)).tolist()
         else:
             candidates = (first.buckets or Buckets.sized(1, items, slots)).candidates(large)
-        found = _with_pairs(found, pairs, problem, large, data)
+        found = _with_pairs(found, pairs, data)
         journal.note({2: (candidates, len(found.of_size(2)))})
-        if len(found) > max(limits.CANDIDATE_PAIRS, problem.max_itemsets):
-            raise too_many(Itemsets.none(data), 1, problem)
+        del pairs
+        first.pairs = None  # the tree has them now
         found = _beyond_pairs(data, problem, found, first.singles, journal)
         if 2 in journal.passes:
             journal.passes[2]["frequent"] = len(found.of_size(2))
@@ -150,6 +141,7 @@ def _beyond_pairs(data: Data, problem: Problem, found: Itemsets, singles: Counts
             raise too_many(found, 2, problem)
     if not len(found.of_size(2)) or (pairs_counted and (problem.max_length == 2 or found.tree.children[1:].max() < 2)):
         return found
+    check_triples(found, problem)
     if problem.algorithm != "pwm" and not problem.strongest and depth_first.suits(found, singles, data):
         return depth_first.finish_depth_first(data, problem, found, journal)
     return _level_by_level(data, problem, found, pairs_counted, journal)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy import ndarray
 
@@ -11,7 +13,7 @@ from intertx_spark.kernels.sides import Sides, submasks
 from intertx_spark.kernels.tree import find_rows
 from intertx_spark.mining.arrays import group_rows
 from intertx_spark.mining.exact import margin_sign, ratio
-from intertx_spark.mining.findings import Lexicon, Sheet
+from intertx_spark.mining.findings import SHEET_ROWS, Lexicon, Sheet
 from intertx_spark.mining.itemsets import Itemsets
 from intertx_spark.mining.rules import RULES_IN_A_SCAN, RuleRun, Rules
 from intertx_spark.mining.sides import Known, bit_count
@@ -37,6 +39,29 @@ def _beats_simpler(run: RuleRun, rules: Rules, margin: Fraction, threshold: int,
         gain = margin_sign(rules.counts[0].mass[row], rules.counts[1].mass[row], joint.mass, given.mass, margin)
         beaten[row[frequent & (gain <= 0)]] = True
     return rules.take(np.flatnonzero(~beaten))
+
+
+def may_improve(known: Known, nodes: ndarray, most_consequent: int) -> ndarray:
+    """These itemsets, less some of which no rule can improve on a simpler one.
+
+    If b is wherever a is, an antecedent with both is no better than without b. An itemset that has more such pairs
+    than its consequent has items leaves one whole in every antecedent.
+    """
+    found, items = known.itemsets, known.grammar.items
+    tree, pairs = found.tree, found.of_size(2)
+    pairs = pairs[(found.counts.freq[pairs] == found.counts.freq[tree.parent[pairs]]) & (tree.code[pairs] < items)]
+    if len(pairs) <= most_consequent or not len(nodes):
+        return nodes
+    implying = pd.Index(tree.code[tree.parent[pairs]].astype(np.int64) * items + tree.code[pairs])
+    kept = []
+    for some in np.array_split(nodes, -(-len(nodes) // SHEET_ROWS)):
+        implied, taken = np.zeros(len(some), np.int64), np.zeros(len(some), bool)
+        for a, b in pairwise(found.rows(some).T.astype(np.int64)):
+            taken = ~taken & (b >= 0) & (a // items == b // items)
+            taken[taken] = implying.get_indexer(a[taken] % items * items + b[taken] % items) >= 0
+            implied += taken
+        kept.append(some[implied <= most_consequent])
+    return np.concatenate(kept)
 
 
 def improving(run: RuleRun, rules: Rules, margin: Fraction, threshold: int) -> Rules:
