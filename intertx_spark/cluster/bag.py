@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from py4j.protocol import Py4JJavaError
 from pyspark import RDD, SparkContext
+from pyspark.errors import PySparkException
 
 from intertx_spark.cluster.holdings import Holdings, Parcel
+from intertx_spark.errors import RunFailure
 from intertx_spark.mining.bag import Bag, Keyed, by_key, merged
+from intertx_spark.mining.hashing import SOURCE_CHANGED
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -32,6 +36,16 @@ def _finished(finish: Parcel, pairs: Keyed) -> Iterator:
     return ((key, function(key, value)) for key, value in pairs)
 
 
+def _collected(rdd: RDD) -> list:
+    """A task's error comes back as text in a JVM's trace, so the one that users must act on is raised afresh."""
+    try:
+        return rdd.collect()
+    except (Py4JJavaError, PySparkException) as error:
+        if SOURCE_CHANGED in str(error):
+            raise RunFailure(SOURCE_CHANGED) from None
+        raise
+
+
 @dataclass
 class SparkBag(Bag[T]):
     rdd: RDD
@@ -51,7 +65,7 @@ class SparkBag(Bag[T]):
 
     def collect(self, function: Callable[[T], U]) -> list[U]:
         with Holdings(self.rdd.context) as holdings:
-            return self.rdd.mapPartitions(partial(_each, holdings.send(function))).collect()
+            return _collected(self.rdd.mapPartitions(partial(_each, holdings.send(function))))
 
     def reduce(
         self,
@@ -63,9 +77,9 @@ class SparkBag(Bag[T]):
         with Holdings(self.rdd.context) as holdings:
             pairs = self.rdd.mapPartitions(partial(_all_of_each, holdings.send(task)))
             if small:
-                return dict(merged(group, combine, finish) for group in by_key(pairs.collect()).items())
+                return dict(merged(group, combine, finish) for group in by_key(_collected(pairs)).items())
             summed = pairs.reduceByKey(combine, self.rdd.getNumPartitions())
-            return dict(summed.mapPartitions(partial(_finished, holdings.send(finish))).collect())
+            return dict(_collected(summed.mapPartitions(partial(_finished, holdings.send(finish)))))
 
 
 @dataclass(frozen=True)

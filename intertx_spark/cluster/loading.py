@@ -1,17 +1,32 @@
 """Reads the input once, and decides where it is mined: small data on the driver, all else on the executors."""
 
 import pickle
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
 
+from intertx_spark import limits
 from intertx_spark.clock import Clock
 from intertx_spark.cluster.bag import Executors, SparkBag
 from intertx_spark.cluster.holdings import Holdings, is_one_machine
-from intertx_spark.cluster.packing import one_census, packed, unpacked
+from intertx_spark.cluster.packing import census_shares, items_in_share, one_share, packed, unpacked, whole_share
+from intertx_spark.errors import RunFailure
 from intertx_spark.mining.bag import MemoryBag, Threads, Workers
-from intertx_spark.mining.fragments import Census, Fragment
+from intertx_spark.mining.fragments import Census
+from intertx_spark.mining.hashing import (
+    SOURCE_CHANGED,
+    check_unchanged,
+    digest_sum,
+    maybe_too_many,
+    surely_too_many,
+    too_many_items,
+)
 from intertx_spark.mining.staging import Loaded
 from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.rows import Prepared
@@ -20,7 +35,8 @@ from intertx_spark.prepare.sql import reading_rows
 
 # Cells and items together. On one machine the driver's threads are the same cores, and its memory is the same memory.
 DRIVER_SIZE = 16_000_000
-_CENSUSES_ON_DRIVER = 16
+_CENSUSES_ON_DRIVER, _ITEMS_ON_DRIVER = 16, 5_000_000
+_SAMPLED_IN_A_SHARE = 100
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 
 
@@ -45,26 +61,70 @@ def load(prepared: Prepared, slots: int, holdings: Holdings, rows: DataFrame | N
     return loaded
 
 
+@dataclass
+class _Stored:
+    """The packed rows, and what the driver learned of them in the first read."""
+
+    frame: DataFrame
+    holdings: Holdings
+    fragments: int = 0
+    size: int = 0
+    items: int = 0  # those of each fragment, added up
+    sample: set[int] = field(default_factory=set)
+    digests: dict[int, int] = field(default_factory=dict)  # by partition
+
+    def read(self) -> "_Stored":
+        figures = self.frame.selectExpr("spark_partition_id()", "size", "items", "digest", "sample").collect()
+        for partition, size, items, digest, sample in figures:
+            self.fragments, self.size, self.items = self.fragments + 1, self.size + size, self.items + items
+            self.digests[partition] = digest_sum([self.digests.get(partition, 0), digest])
+            self.sample.update(sample)
+        return self
+
+    def collect(self, *columns: str) -> list[list[Any]]:
+        rows = self.frame.select("digest", *columns).collect()
+        check_unchanged((row[0] for row in rows), digest_sum(self.digests.values()))
+        return [[pickle.loads(part) for part in row[1:]] for row in rows]
+
+    def bag(self, column: str) -> SparkBag[Any]:
+        rows = self.frame.select("digest", column).rdd
+        if rows.getNumPartitions() <= max(self.digests):
+            raise RunFailure(SOURCE_CHANGED)
+        return SparkBag(rows.mapPartitionsWithIndex(partial(unpacked, self.digests)), self.holdings)
+
+    def _merged_on_executors(self, finish: Callable[[int, Any], Any]) -> dict[int, Any]:
+        # The sample has about one in 10,000 of the distinct items.
+        shares = partial(census_shares, 1 + len(self.sample) // _SAMPLED_IN_A_SHARE)
+        return self.bag("census").reduce(shares, one_share, finish, small=False)
+
+    def check_distinct_items(self) -> None:
+        """Only near the limit does the sample leave it open, and then the executors count."""
+        if surely_too_many(self.sample):
+            raise too_many_items()
+        is_open = self.items > limits.DISTINCT_ITEMS and maybe_too_many(self.sample)
+        if is_open and sum(self._merged_on_executors(items_in_share).values()) > limits.DISTINCT_ITEMS:
+            raise too_many_items()
+
+    def census(self) -> Census:
+        if self.fragments <= _CENSUSES_ON_DRIVER and self.items <= _ITEMS_ON_DRIVER:
+            return Census.merge([census for [census] in self.collect("census")])
+        shares = self._merged_on_executors(whole_share)
+        return replace(shares.pop(-1), items=pa.concat_tables(shares.values()))
+
+
 def _load(rows: DataFrame, clock: Clock | None, slots: int, holdings: Holdings) -> Loaded | None:
     context = holdings.context
     cores, one_machine = context.defaultParallelism, is_one_machine(context)
     # Even an empty Python task costs tens of milliseconds, and one machine gains nothing from more than it has cores.
-    stored = holdings.keep(packed(rows.coalesce(cores) if one_machine else rows))
-    sizes = [row[0] for row in stored.select("size").collect()]
-    if not sizes:
+    stored = _Stored(holdings.keep(packed(rows.coalesce(cores) if one_machine else rows)), holdings).read()
+    if not stored.fragments:
         return None
+    stored.check_distinct_items()
     cores = context.defaultParallelism
     workers: Workers = Threads(cores) if one_machine else Executors(context, cores)
     # A cluster has cores that its driver lacks, so it keeps all but small work, which grows with the window.
-    if sum(sizes) * (1 if one_machine else max(slots, 4)) <= DRIVER_SIZE:
-        parts = [[pickle.loads(part) for part in row] for row in stored.select("census", "fragment").collect()]
-        fragments = MemoryBag([fragment for _, fragment in parts], Threads(cores if one_machine else 1))
-        return Loaded(fragments, len(sizes), Census.merge([census for census, _ in parts]), workers, clock)
-    censuses = stored.select("census")
-    if len(sizes) <= _CENSUSES_ON_DRIVER:
-        census = Census.merge([pickle.loads(row[0]) for row in censuses.collect()])
-    else:
-        census = censuses.rdd.map(unpacked).treeReduce(one_census, depth=3)
-    return Loaded(
-        SparkBag[Fragment](stored.select("fragment").rdd.map(unpacked), holdings), len(sizes), census, workers, clock
-    )
+    if stored.size * (1 if one_machine else max(slots, 4)) <= DRIVER_SIZE and stored.items <= _ITEMS_ON_DRIVER:
+        censuses, fragments = zip(*stored.collect("census", "fragment"), strict=True)
+        bag = MemoryBag(list(fragments), Threads(cores if one_machine else 1))
+        return Loaded(bag, len(fragments), Census.merge(censuses), workers, clock)
+    return Loaded(stored.bag("fragment"), stored.fragments, stored.census(), workers, clock)

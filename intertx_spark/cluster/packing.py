@@ -2,33 +2,70 @@
 
 import pickle
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
 from intertx_spark.cluster.holdings import settle_worker
 from intertx_spark.mining.fragments import Census, pack
+from intertx_spark.mining.hashing import check_unchanged, item_hashes, surely_too_many
 
-_SCHEMA = pa.schema([("size", pa.int64()), ("census", pa.binary()), ("fragment", pa.binary())])
+_SCHEMA = pa.schema(
+    [
+        *((name, pa.int64()) for name in ("size", "items", "digest")),
+        ("sample", pa.list_(pa.int64())),
+        *((name, pa.binary()) for name in ("census", "fragment")),
+    ]
+)
 
 
 def _pack_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     settle_worker()
-    task = TaskContext.get()
+    task, seen = TaskContext.get(), set()
     for fragment, census in pack(batches, task.partitionId() if task else 0):
-        packed = [[pickle.dumps(part, pickle.HIGHEST_PROTOCOL)] for part in (census, fragment)]
-        yield pa.record_batch([[census.size], *packed], schema=_SCHEMA)
+        sample = census.sampled_items.tolist()
+        packed = [pickle.dumps(part, pickle.HIGHEST_PROTOCOL) for part in (census, fragment)]
+        row = [census.size, len(census.items), census.digest, sample, *packed]
+        yield pa.record_batch([[value] for value in row], schema=_SCHEMA)
+        seen.update(sample)
+        if surely_too_many(seen):
+            return  # the driver will see the same and refuse, so the rest need not be read
 
 
 def packed(rows: DataFrame) -> DataFrame:
-    """A row for each fragment: its size, its census and itself."""
-    return rows.mapInArrow(_pack_partition, "size long, census binary, fragment binary")
+    """A row for each fragment: a few figures from its census, the census and itself."""
+    schema = "size long, items long, digest long, sample array<long>, census binary, fragment binary"
+    return rows.mapInArrow(_pack_partition, schema)
 
 
-def unpacked(row: tuple) -> object:
-    return pickle.loads(row[0])
+def unpacked(first_read: dict[int, int], partition: int, rows: Iterable[tuple[int, bytes]]) -> Iterator[Any]:
+    """The things of one partition, which Spark may have lost and read again. A task that fails leaves no output."""
+    digests = []
+    for digest, thing in rows:
+        digests.append(digest)
+        yield pickle.loads(thing)
+    check_unchanged(digests, first_read.get(partition, 0))
 
 
-def one_census(a: Census, b: Census) -> Census:
-    return Census.merge([a, b])
+def census_shares(shares: int, census: Census) -> Iterator[tuple[int, Census | pa.Table]]:
+    """The items' counts in shares, so that no task merges them all, and the rest of the census at -1."""
+    yield -1, replace(census, items=census.items.take(np.arange(0)))
+    share_of = item_hashes(census.items["item"]) % np.uint64(shares) if shares > 1 else np.zeros(len(census.items))
+    for share in range(shares):
+        yield share, census.items.filter(share_of == share)
+
+
+def one_share(a: Any, b: Any) -> Census | pa.Table:
+    return Census.merge([a, b]) if isinstance(a, Census) else Census.summed([a, b])
+
+
+def items_in_share(share: int, counts: Any) -> int:
+    return 0 if share < 0 else len(counts)
+
+
+def whole_share(_share: int, value: Any) -> Any:
+    return value

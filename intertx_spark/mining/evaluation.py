@@ -93,7 +93,7 @@ def evaluate(
     """The rules with their figures in the loaded data. Those with the best `scores` are tested against chance."""
     segment, halo = shuffle_steps(options, int(book.window.reach[0])), book.window.reach.copy()
     facts: dict[str, Any] = dict.fromkeys(("rows", "transactions", "tested", "significant"), 0)
-    facts |= {"steps": None, "shuffle_steps": segment}
+    facts |= {"steps": None, "shuffle_steps": segment, "notes": []}
     if loaded is None:
         return list(map(_in_no_data, book.sheets)), facts
     if segment and options.max_tested:
@@ -107,7 +107,14 @@ def evaluate(
     facts["steps"] = [survey.first_step, survey.last_step] if options.time else None
     counted = [sheet.with_columns(_counted(data, book, sheet, options.edges == "complete")) for sheet in _batches(book)]
     p, q = np.full((2, sum(map(len, counted))), np.nan)
-    if counted and options.max_tested:
+    # A rotation would visit every step of such a range, only to find the consequent where it was.
+    longest = int((book.window.slots.high - book.window.slots.low)[:, 0].max())
+    if options.max_tested and segment and min(longest, survey.last_step - survey.first_step) >= limits.SHUFFLE_STEPS:
+        facts["notes"] = [
+            f"No rule has a p-value, since within has a range of over {limits.SHUFFLE_STEPS:,} steps, which is too "
+            "long to test. Use a longer step."
+        ]
+    elif counted and options.max_tested:
         tested, places = replace(book, sheets=counted).best(scores, options.max_tested)
         p[places] = _p_values(data, tested, options, segment)
         q[places], facts["tested"] = benjamini_hochberg(p[places]), len(places)

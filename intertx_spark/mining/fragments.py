@@ -15,6 +15,7 @@ from numpy import ndarray
 
 from intertx_spark.mining.arrays import offsets
 from intertx_spark.mining.cells import TIME, Cells
+from intertx_spark.mining.hashing import digest_sum, item_hashes, rows_digest, sample_of_items
 from intertx_spark.normal_form import normal_texts
 
 FRAGMENT_SIZE = 2_000_000  # rows and items together
@@ -66,6 +67,8 @@ class Census:
     sample: Sample
     first_step: int
     last_step: int
+    digest: int  # of the rows, in any order
+    sampled_items: ndarray  # the hashes of a few
 
     @property
     def size(self) -> int:
@@ -75,16 +78,21 @@ class Census:
     def merge(parts: Sequence["Census"]) -> "Census":
         if len(parts) == 1:
             return parts[0]
-        items = pa.concat_tables([part.items for part in parts])
-        summed = items.group_by("item", use_threads=False).aggregate([("count", "sum")])
         return Census(
             sum(part.rows for part in parts),
             any(part.faulty for part in parts),
-            pa.table({"item": summed["item"], "count": summed["count_sum"]}),
+            Census.summed([part.items for part in parts]),
             Sample.merge([part.sample for part in parts]),
             min(part.first_step for part in parts),
             max(part.last_step for part in parts),
+            digest_sum(part.digest for part in parts),
+            np.unique(np.concatenate([part.sampled_items for part in parts])),
         )
+
+    @staticmethod
+    def summed(counts: Sequence[pa.Table]) -> pa.Table:
+        summed = pa.concat_tables(counts).group_by("item", use_threads=False).aggregate([("count", "sum")])
+        return pa.table({"item": summed["item"], "count": summed["count_sum"]})
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -131,7 +139,10 @@ def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragme
     counts = pa.table({"item": items, "count": np.bincount(codes, minlength=len(items))})
     steps = keys[TIME] if step is None else step
     rows = pc.sum(table["rows"]).as_py() if "rows" in table.column_names else len(table)
-    return Fragment(cells, items), Census(rows, faulty, counts, Sample.of(cells), int(steps.min()), int(steps.max()))
+    hashes = item_hashes(items)
+    hashed = rows_digest(ptr, hashes[codes], values.values()), sample_of_items(hashes)
+    census = Census(rows, faulty, counts, Sample.of(cells), int(steps.min()), int(steps.max()), *hashed)
+    return Fragment(cells, items), census
 
 
 def pack(batches: Iterable[pa.RecordBatch], partition: int) -> Iterator[tuple[Fragment, Census]]:

@@ -98,7 +98,9 @@ def _find(staged: Staged, job: Job, vocabulary: Vocabulary, progress: Progress) 
     if job.text_items:
         items = integers_if_plain(vocabulary.items)[staged.data.setting.lowest :]
     top_k = job.options.top_k
-    strongest = top_k and min(max(_FIRST_TOP_ITEMSETS, 2 * top_k), problem.max_itemsets)
+    # Each attempt lists all the pairs of a huge basket again, so beside one a wider first attempt costs little.
+    first = max(_FIRST_TOP_ITEMSETS, (len(staged.survey.sizes) // 100) ** 2)
+    strongest = top_k and min(max(first, 2 * top_k), problem.max_itemsets)
     while True:
         attempt, journal = replace(problem, strongest=strongest), Journal(progress)
         found = search(staged.data, attempt, journal, len(vocabulary.items))

@@ -20,7 +20,7 @@ _FEW_SHARES, _SHARES_IN_A_BLOCK = 8, 16
 
 
 def _possible_pairs(data: Data, keep: ndarray) -> int:
-    return np.count_nonzero(keep[: data.setting.items]) * np.count_nonzero(keep)
+    return int(np.count_nonzero(keep[: data.setting.items])) * int(np.count_nonzero(keep))
 
 
 def may_overflow(data: Data, problem: Problem, scan: PairScan) -> bool:

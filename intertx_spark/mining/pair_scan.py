@@ -143,7 +143,7 @@ class PairScan:
         if self.most and len(pairs.mass) > self.most:
             pairs = pairs.heavier_than(best_left_out(pairs.mass, self.most))
         # Masses are integers, so one that is within a half of the threshold has reached it.
-        pairs = pairs._replace(frequent=np.count_nonzero(pairs.mass >= self.threshold - 0.5 + slack))
+        pairs = pairs._replace(frequent=int((pairs.mass >= self.threshold - 0.5 + slack).sum()))
         if self.room is not None and len(pairs.mass) > self.room:
             return pairs.take(np.arange(0))._replace(withheld=len(pairs.mass))
         return pairs

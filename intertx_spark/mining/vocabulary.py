@@ -8,12 +8,14 @@ import pyarrow.compute as pc
 from numpy import ndarray
 
 from intertx_spark import limits
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import RunFailure
 from intertx_spark.kernels.cells import as_sets, gather
 from intertx_spark.mining.arrays import offsets
 from intertx_spark.mining.cells import Cells
 from intertx_spark.mining.fragments import Fragment
+from intertx_spark.mining.hashing import SOURCE_CHANGED, too_many_items
 from intertx_spark.mining.hierarchy import Hierarchy
+from intertx_spark.normal_form import normal_texts
 
 _PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
 
@@ -45,13 +47,10 @@ class Vocabulary:
     def of(counts: pa.Table, hierarchy: Hierarchy | None = None, only: pa.Array | None = None) -> "Vocabulary":
         """From the census. `only` gives the mined items and their order, when rules exist already."""
         if len(counts) > limits.DISTINCT_ITEMS:
-            raise IntertxError(
-                f"items has {len(counts):,} distinct values, and the limit is {limits.DISTINCT_ITEMS:,}. "
-                "Check that the column holds items and not ids, or thin it with where."
-            )
+            raise too_many_items()
         counts = counts.sort_by([("count", "ascending"), ("item", "ascending")])
         raw, most = counts["item"].combine_chunks(), counts["count"].to_numpy()
-        related = np.empty((0, 2), np.int64)
+        related: ndarray = np.empty((0, 2), np.int64)
         if hierarchy is None and only is None:
             return Vocabulary(raw, raw, most, related)
         items, owner, node = raw, np.arange(len(raw)), np.arange(len(raw))
@@ -61,14 +60,21 @@ class Vocabulary:
         if only is None:
             order = np.argsort(most, kind="stable")[np.count_nonzero(most == 0) :]
             only, most = items.take(order), most[order]
-        code = index_of(items, only)
+        # A model in format 1 may spell an item as the data did, and in several ways. Each holds where the item does.
+        node_of = index_of(normal_texts(only) if pa.types.is_string(only.type) else only, items)
+        mined = np.argsort(node_of, kind="stable")[np.count_nonzero(node_of < 0) :].astype(np.int32)
+        ends, codes = gather(offsets(np.bincount(node_of[mined], minlength=len(items))), mined, node)
+        image = ends[offsets(np.bincount(owner, minlength=len(raw)))], codes
+        code = np.full(len(items), -1, np.int32)
+        code[node_of[mined]] = mined
         related = code[related]
-        kept = code[node] >= 0
-        image = offsets(np.bincount(owner[kept], minlength=len(raw))), code[node[kept]]
         return Vocabulary(raw, only, most, related[(related >= 0).all(axis=1)], image)
 
     def recode(self, fragment: Fragment) -> Cells:
-        return replace(fragment.cells, items=index_of(fragment.items, self.raw)[fragment.cells.items])
+        codes = index_of(fragment.items, self.raw)
+        if (codes < 0).any():  # a partition's digest is checked only at its end, and no kernel may see these before
+            raise RunFailure(SOURCE_CHANGED)
+        return replace(fragment.cells, items=codes[fragment.cells.items])
 
     def expand(self, cells: Cells) -> Cells:
         """Cells of raw items as cells of mined items."""

@@ -1,0 +1,184 @@
+"""Runs near and past the limits end soon, and the driver gets no more than it may hold."""
+
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from intertx_spark import IntertxError, limits
+from intertx_spark.clock import Clock, Span
+from intertx_spark.errors import RunFailure
+from intertx_spark.mining import hashing, pair_rounds, selection
+from intertx_spark.mining.bag import MemoryBag
+from intertx_spark.mining.evaluation import evaluate
+from intertx_spark.mining.fragments import Census, pack
+from intertx_spark.mining.miner import mine_loaded
+from intertx_spark.mining.pair_scan import Pairs
+from intertx_spark.mining.rulebook import Rulebook
+from intertx_spark.mining.vocabulary import Vocabulary
+from tests.support.in_memory import job_for, loaded_from, mine_rows, records, seams, table_of
+
+ALGORITHMS = ["e-apriori", "eh-apriori", "ea-apriori", "pwm"]
+CLOCK = Clock(Span.parse(1))
+
+
+def baskets(items, copies=2):
+    return [(0, (t,), [f"i{n}" for n in range(items)]) for t in range(copies)]
+
+
+def small_scans(monkeypatch, pairs, in_memory):
+    """Returns a list that gains the number of pairs that each scan brings to the driver."""
+    monkeypatch.setattr(pair_rounds, "PAIRS_IN_A_SCAN", pairs)
+    monkeypatch.setattr(pair_rounds, "PAIRS_IN_A_SHARE", pairs // 4)
+    monkeypatch.setattr(MemoryBag, "in_memory", in_memory)
+    for module in ("data", "pair_rounds"):
+        monkeypatch.setattr(f"intertx_spark.mining.{module}.SLICE", 64)
+    arrived, reduce = [], MemoryBag.reduce
+
+    def watched(*arguments):
+        results = reduce(*arguments)
+        arrived.append(sum(len(part.mass) for part in results.values() if isinstance(part, Pairs)))
+        return results
+
+    monkeypatch.setattr(MemoryBag, "reduce", watched)
+    return arrived
+
+
+@pytest.mark.parametrize("in_memory", [True, False])
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_too_many_pairs_are_refused_before_they_are_gathered(monkeypatch, algorithm, in_memory):
+    arrived = small_scans(monkeypatch, 2000, in_memory)
+    options = {"min_count": 2, "max_itemsets": 2500, "algorithm": algorithm, "hash_buckets": 1000}
+    with pytest.raises(IntertxError, match=r"more than 2,500 frequent itemsets.* max_length=1 is sure"):
+        mine_rows(baskets(400), options)
+    assert sum(arrived) < 5000  # of 79,800
+    assert len(arrived) <= 4
+
+
+def test_too_many_of_pwms_candidates_are_refused(monkeypatch):
+    small_scans(monkeypatch, 2000, True)
+    monkeypatch.setattr(limits, "CANDIDATE_PAIRS", 3000)
+    rows = [(0, (t,), [f"i{t % 100}"]) for t in range(200)] + [(0, (200,), [f"i{n}" for n in range(100)])]
+    options = {"min_support": 0.01, "max_itemsets": 2500, "period": 200, "half_life": 1e6}
+    with pytest.raises(IntertxError, match="more than 3,000 candidate pairs"):
+        mine_rows(rows, options | {"algorithm": "pwm"})
+    assert mine_rows(rows, options)[1].summary["itemsets"] == 100
+
+
+@pytest.mark.parametrize("in_memory", [True, False])
+@pytest.mark.parametrize("extra", [{}, {"top_k": 7}, {"period": 20, "half_life": 2}])
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_many_scans_find_the_same_and_are_counted(monkeypatch, algorithm, extra, in_memory):
+    random = Random(0)
+    rows = [(0, (t,), [f"i{n}" for n in random.sample(range(30), 6)]) for t in range(60)]
+    options = {"maxspan": 1, "min_support": 0.04, "max_length": 2, "min_confidence": 0.3, "algorithm": algorithm}
+    job, plain = mine_rows(rows, options | extra)
+    arrived = small_scans(monkeypatch, 100, in_memory)
+    with seams(blocks=2):
+        found = mine_rows(rows, options | extra)[1]
+    for table in ("itemsets", "rules"):
+        assert records(job, found, table) == records(job, plain, table) != []
+    assert found.summary.get("periods") == plain.summary.get("periods")
+    assert found.summary["scans"] > plain.summary["scans"]
+    assert found.summary["scans"] >= sum(map(bool, arrived))
+    assert in_memory or max(arrived) <= 100
+
+
+def test_scans_count_each_round_of_shares(monkeypatch):
+    monkeypatch.setattr(pair_rounds, "PAIRS_IN_A_SHARE", 80)  # 20 shares, 8 at a time
+    options = {"min_count": 2, "max_length": 2, "algorithm": "e-apriori", "rules": False}
+    assert mine_rows(baskets(40), options)[1].summary["scans"] == 1 + 3
+
+
+def test_top_k_stops_at_ties_that_are_too_many(monkeypatch):
+    arrived = small_scans(monkeypatch, 2000, True)
+    rows = baskets(400) + [(0, (t,), ["p", "q"]) for t in range(2, 5)]
+    with pytest.raises(IntertxError, match=r"top_k=3 needs more than 2,500 itemsets.* top_k=2 is sure to fit"):
+        mine_rows(rows, {"top_k": 3, "max_itemsets": 2500, "algorithm": "e-apriori"})
+    assert sum(arrived) < 10_000
+    assert mine_rows(rows, {"top_k": 2, "max_itemsets": 2500})[1].summary["rules"] == 2
+
+
+def test_too_many_triples_are_refused_with_a_limit_that_fits(monkeypatch):
+    monkeypatch.setattr(limits, "CANDIDATE_TRIPLES", 0)
+    monkeypatch.setattr(limits, "TRIPLES_PER_ITEMSET", 2)
+    pairs = [[f"i{a}", f"i{b}"] for a in range(20) for b in range(a)]
+    rows, options = [(0, (t,), pair) for t, pair in enumerate(pairs)], {"min_count": 1, "max_itemsets": 300}
+    with pytest.raises(IntertxError, match=r"190 pairs make 1,140 candidate triples.* max_itemsets=570"):
+        mine_rows(rows, options)
+    for way_out in ({"max_itemsets": 570}, {"max_length": 2}, {"consequent": "i0", "min_confidence": 0}):
+        assert mine_rows(rows, options | way_out)[1].summary["itemsets"] > 0
+
+
+@pytest.mark.parametrize("extra", [{}, {"maxspan": 1}, {"within": ["1..2"]}, {"max_consequent": 2, "min_lead": "any"}])
+def test_min_improvement_passes_over_itemsets_of_equal_items(monkeypatch, extra):
+    random = Random(2)
+    rows = [(0, (t,), random.choice([list("abcdef"), list("abx"), ["x"], ["y"]])) for t in range(40)]
+    options, spared = {"min_count": 3, "min_improvement": 0, "min_confidence": 0.2, **extra}, []
+
+    def watched(known, nodes, most):
+        kept = selection.may_improve(known, nodes, most)
+        spared.append(len(nodes) - len(kept))
+        return kept
+
+    monkeypatch.setattr("intertx_spark.mining.harvest.may_improve", watched)
+    job, quick = mine_rows(rows, options)
+    monkeypatch.setattr("intertx_spark.mining.harvest.may_improve", lambda known, nodes, most: nodes)
+    assert records(job, quick, "rules") == records(job, mine_rows(rows, options)[1], "rules") != []
+    assert spared[0] > 0
+
+
+def evaluated(job, book, rows):
+    merits = [sheet.columns["confidence"] for sheet in book.sheets]
+    [sheet], facts = evaluate(loaded_from(table_of(rows), CLOCK), book, job.options, None, merits)
+    return sheet.columns, facts
+
+
+def test_a_range_too_long_to_rotate_is_counted_and_not_tested():
+    rows = [(0, (start + lag,), [item]) for start in (0, 2**32, 2**33) for lag, item in enumerate("pq")]
+    job, findings = mine_rows(rows, {"within": [f"1..{2**30}"], "min_count": 2})
+    columns, facts = evaluated(job, Rulebook.of(findings.legend, findings.rules, job.window), rows)
+    assert (columns["test_freq"].tolist(), facts["tested"]) == ([3], 0)
+    assert np.isnan(columns["p_value"]).all() and "too long to test" in facts["notes"][0]
+
+
+def test_items_that_a_model_spells_as_the_data_did_match_normal_data():
+    rows = [(0, (t,), ["caf\u00e9", "tea"]) for t in range(3)]
+    loaded = loaded_from(table_of(rows), CLOCK)
+    vocabulary = Vocabulary.of(loaded.census.items, None, pa.array([" tea", "jam", "cafe\u0301", "tea"]))
+    cells = vocabulary.expand(vocabulary.recode(loaded.fragments.things[0]))
+    assert cells.items.tolist() == [0, 2, 3] * 3
+
+
+@pytest.mark.parametrize("kind", [pa.int64(), pa.string()])
+@pytest.mark.parametrize(("distinct", "verdict"), [(25_000, (0, 0)), (50_000, (1, 0)), (75_000, (1, 1))])
+def test_a_sample_of_hashes_tells_when_items_are_too_many(monkeypatch, kind, distinct, verdict):
+    monkeypatch.setattr(limits, "DISTINCT_ITEMS", 50_000)
+    table = pa.table({"items": pa.array(np.arange(2 * distinct) // 2).cast(kind)})
+    sample = set(loaded_from(table, None, 3).census.sampled_items.tolist())
+    assert (hashing.maybe_too_many(sample), hashing.surely_too_many(sample)) == verdict
+
+
+def digest(rows):
+    return Census.merge([census for _, census in pack(pa.Table.from_pylist(rows).to_batches(2), 0)]).digest
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+def test_the_digest_follows_the_rows_and_not_their_order(monkeypatch, keyed):
+    lists = [[0, 1], [2, 3], [], [0], [0], [1, 2, 3]]
+    rows = [{"items": items} | ({"time": t // 2, "weight": 0.5} if keyed else {}) for t, items in enumerate(lists)]
+    first = digest(rows)
+    monkeypatch.setattr("intertx_spark.mining.fragments.FRAGMENT_SIZE", 1)
+    assert digest([row | {"items": row["items"][::-1]} for row in rows[::-1]]) == first
+    changes = [{"items": [1]}, {"items": [0, 4]}, *([{"time": 1}, {"weight": 0.25}] * keyed)]
+    others = [[rows[0] | change, *rows[1:]] for change in changes] + [rows[:2] + rows[3:], [*rows, rows[3]]]
+    others.append([rows[0] | {"items": [0, 2]}, rows[1] | {"items": [1, 3]}, *rows[2:]])
+    assert len({first, *map(digest, others)}) == 1 + len(others)
+
+
+def test_no_kernel_sees_an_item_that_the_census_lacks():
+    loaded, later = (loaded_from(table_of(baskets(items)), CLOCK) for items in (3, 4))
+    with pytest.raises(RunFailure, match="The input changed"):
+        mine_loaded(replace(loaded, fragments=later.fragments), job_for(1, {"min_count": 1}), lambda line: None)
