@@ -1,11 +1,13 @@
 """Gives real types to the columns that need them. Nothing is guessed: what does not parse is a flaw."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from pyspark.errors import PySparkException
+from pyspark.sql import functions as F
 from pyspark.sql.types import DateType, NullType, NumericType, StringType, TimestampNTZType, TimestampType
 
 from intertx_spark.clock import Span
@@ -14,7 +16,7 @@ from intertx_spark.options import Options
 from intertx_spark.prepare import dates, numerals
 from intertx_spark.prepare.patterns import fits, matches
 from intertx_spark.prepare.raw import Raw
-from intertx_spark.prepare.roles import Role
+from intertx_spark.prepare.roles import Role, only_compared_with_words
 from intertx_spark.prepare.sql import literal, quoted
 
 _SAMPLE_ROWS = 1000
@@ -34,34 +36,39 @@ class Conversion:
     mark: str | None = None
 
 
+# Keys are hashed, and filters applied, before the items get their normal form.
+NORMAL_TEXT = Conversion("string", "")
+
+
 def as_text(name: str) -> str:
     return f"trim(CAST({quoted(name)} AS string))"
 
 
-def _representatives(values: Collection[str]) -> list[str]:
+def _representatives(values: Collection[str]) -> Counter[str]:
     """One value of each shape, missing values left out."""
     shapes = {value[:_KEPT] + value[_KEPT:].translate(_BLUR): value for value in sorted(values, reverse=True)}
-    return sorted(value for value in shapes.values() if value.upper() not in numerals.MISSING)
-
-
-def _mostly_dates(values: list[str]) -> bool:
-    return 2 * sum(map(dates.is_date, values)) > len(values)
+    return Counter(sorted(value for value in shapes.values() if value.upper() not in numerals.MISSING))
 
 
 class Typist:
-    """Chooses each column's conversion from its first values, and looks at the rest only when those cannot tell."""
+    """Chooses conversions that do not depend on the order of the rows.
+
+    The first values decide only where they prove the choice, or where one conversion suits whatever follows.
+    Otherwise one pass surveys the whole column.
+    """
 
     def __init__(self, raw: Raw, options: Options, roles: dict[str, Role], known: dict[str, Any]) -> None:
         self.raw, self.options, self.roles, self.known = raw, options, roles, known
         self.pattern = None if (options.time_format or "").lower() in ("", *_ORDERS) else options.time_format
         self.step = Span.parse(options.step) if options.step else None
         self._seen_whole: set[str] = set()  # the columns of which every kind of value is known
+        self._complete: set[str] = set()  # those of them that are short enough to be all in the sample
         self.types = {field.name: field.dataType for field in raw.frame.schema}
 
     def conversions(self) -> dict[str, Conversion]:
         if self.pattern:
             self._check_pattern(self.pattern)
-        chosen = {name: self._conversion(name, role) for name, role in self.roles.items()}
+        chosen = {name: self._conversion(name, role) or self._text(name, role) for name, role in self.roles.items()}
         return {name: conversion for name, conversion in chosen.items() if conversion}
 
     def _conversion(self, name: str, role: Role) -> Conversion | None:
@@ -72,12 +79,17 @@ class Typist:
         if name not in self._open:
             self._check_type(name, role)
             return None
-        values = self._values[name]
+        values = list(self._values[name])
         if Role.TIME in role:
             return self._time(name, values)
         if Role.NUMBER in role:
             return self._number(name, values)
         return self._inferred(name, role, values)
+
+    def _text(self, name: str, role: Role) -> Conversion | None:
+        in_csv = name in self.raw.beyond_ascii and role & (Role.KEY | Role.SQL)
+        in_json = self.raw.facts.get("format") == "json" and Role.KEY in role
+        return NORMAL_TEXT if (in_csv or in_json) and isinstance(self.types[name], StringType) else None
 
     def _check_type(self, name: str, role: Role) -> None:
         kind = self.types[name]
@@ -101,32 +113,46 @@ class Typist:
         ]
 
     @cached_property
-    def _values(self) -> dict[str, list[str]]:
+    def _values(self) -> dict[str, Counter[str]]:
+        """Values that stand for the column's, each with the number of shapes that it stands for."""
         sample, complete = self.raw.sample, self.raw.complete
         if not sample.keys() >= set(self._open):
             rows = self.raw.frame.selectExpr(*map(as_text, self._open)).take(_SAMPLE_ROWS)
             sample = {name: {row[at] or "" for row in rows} for at, name in enumerate(self._open)}
             complete = set(self._open if len(rows) < _SAMPLE_ROWS else [])
         values = {name: _representatives(sample[name]) for name in self._open}
-        unsettled = [name for name in self._open if name not in complete and not self._settled(name, values[name])]
-        for name, value in self._survey(unsettled) if unsettled else []:
-            values[name].append(value)
-        self._seen_whole = complete | set(unsettled)
-        return values
+        unsettled = [name for name in self._open if name not in complete and not self._settled(name, [*values[name]])]
+        self._complete, self._seen_whole = complete, complete | set(unsettled)
+        return values | (self._survey(unsettled) if unsettled else {})
 
     def _settled(self, name: str, values: list[str]) -> bool:
-        """Whether no later value could change the column's type, but at most be a flaw."""
+        """Whether no later value could change the column's conversion, but at most be a flaw."""
         role = self.roles[name]
         if not role & (Role.TIME | Role.NUMBER):
             text = not all(numerals.marks(value) or dates.is_date(value) or fits(_BOOLEAN, value) for value in values)
-            return text and not _mostly_dates(values)
-        if found := [value for value in values if dates.is_date(value)]:
-            if Role.SQL in role and dates.Spelling.of(found, None).type == "date":
-                return False  # the SQL may need the hours of later values
-            return bool(self._order(found)) or not any(fits("[0-9]{1,2}[-/.].*", value) for value in found)
-        return bool(values) and Role.SQL not in role and bool(self._mark(values))
+            return Role.ITEM in role or (text and only_compared_with_words(self.options, name))
+        if Role.TIME in role and (found := [value for value in values if dates.is_date(value)]):
+            return self._dates_settled(role, found)
+        if Role.SQL in role or not any(map(numerals.marks, values)):
+            return False
+        if Role.TIME in role and self._orders_within_steps and all(fits(numerals.INTEGER, value) for value in values):
+            return False  # later fractions would count
+        return bool(self._given_mark or numerals.proven_mark(values)) or not self._mark_matters
 
-    def _survey(self, names: list[str]) -> list[tuple[str, str]]:
+    def _dates_settled(self, role: Role, values: list[str]) -> bool:
+        if not self._order(values) and any(map(dates.is_year_last, values)):
+            return False
+        kind = dates.Spelling.of(values, None).type
+        if kind == "date" and (Role.SQL in role or (self.options.basket and not self.step)):
+            return False  # later clocks would change what the SQL sees, or the default step
+        # Later zones change nothing in UTC. With dates and no step, any later clock is a flaw.
+        return kind == "timestamp" or self.options.timezone == "UTC" or (kind == "date" and not self.step)
+
+    @property
+    def _orders_within_steps(self) -> bool:
+        return bool(self.options.changes or {"first", "last"} & set(self.options.aggregate.values()))
+
+    def _survey(self, names: list[str]) -> dict[str, Counter[str]]:
         """A stand-in for each kind of value in these columns, from one pass over all rows."""
         cells = ", ".join(f"{at}, {as_text(name)}" for at, name in enumerate(names))
         shape = f"concat(left(value, {_KEPT}), translate(substr(value, {_KEPT + 1}), '{_DIGITS}', '{_BLURRED}'))"
@@ -139,14 +165,19 @@ class Typist:
             .where(f"NOT {numerals.is_missing('value')}")
         )
         kinds = shapes.selectExpr("at", "value", f"array({', '.join(traits)}) AS traits").groupBy("at", "traits")
-        return sorted((names[row[0]], row[2]) for row in kinds.agg({"value": "min"}).collect())
+        found: dict[str, Counter[str]] = {name: Counter() for name in names}
+        for at, value, count in sorted(kinds.agg(F.min("value"), F.count("value")).drop("traits").collect()):
+            found[names[at]][value] = count
+        return found
 
     def _inferred(self, name: str, role: Role, values: list[str]) -> Conversion | None:
         """For a column that only SQL needs typed. It stays text unless nothing is lost."""
         identifies = role & (Role.ITEM | Role.KEY)
+        shapes, found = self._values[name], list(filter(dates.is_date, values))
         # Dates left as text for one stray value would be compared letter by letter, so that value is a flaw.
-        if Role.ITEM not in role and _mostly_dates(values):
-            return self._date(name, list(filter(dates.is_date, values)))
+        mostly_dates = 2 * sum(shapes[value] for value in found) > shapes.total()
+        if Role.ITEM not in role and mostly_dates and not only_compared_with_words(self.options, name):
+            return self._date(name, found)
         if identifies:
             return None
         if values and all(fits(_BOOLEAN, value) for value in values):
@@ -170,10 +201,12 @@ class Typist:
             )
         mark = mark or "."
         expected = f"a number with {mark!r} as the decimal mark. Correct the value, or leave it blank."
-        # A later fraction in a time column may be rounded down, since that leaves it in the same whole step.
-        whole_steps = Role.TIME in self.roles[name] and (not self.step or self.step.size.denominator == 1)
+        role = self.roles[name]
+        # A fraction in a time column may be rounded down, where only its whole step counts.
+        whole_steps = Role.TIME in role and (not self.step or self.step.size.denominator == 1)
+        rounds = whole_steps and not (role & (Role.SQL | Role.NUMBER) or self._orders_within_steps)
         integers = all(fits("-?[0-9]{1,19}" if whole_steps else numerals.INTEGER, value) for value in numbers)
-        if integers and (name in self._seen_whole or whole_steps):
+        if (integers and name in self._seen_whole) or (rounds and name not in self._complete):
             return self._plainly(name, "bigint", numerals.INTEGER) or Conversion(
                 "bigint", numerals.as_integer(as_text(name), mark), expected
             )
@@ -188,16 +221,39 @@ class Typist:
             return None
         return Conversion(kind, f"try_cast({as_text(name)} AS {kind})")
 
-    def _mark(self, values: list[str]) -> str | None:
+    @cached_property
+    def _given_mark(self) -> str | None:
         given = self.options.reader_options.get("decimal")
         if given not in (None, ".", ","):
             raise IntertxError(f"decimal in reader_options must be a point or a comma, but is {given!r}.")
-        if mark := given or numerals.proven_mark(values) or self.raw.decimal:
+        return given
+
+    @property
+    def _mark_matters(self) -> bool:
+        """Whether anything speaks for a decimal comma."""
+        return self.raw.commas or self.known.get("decimal") == ","
+
+    def _mark(self, values: list[str]) -> str | None:
+        if mark := self._given_mark or numerals.proven_mark(values):
             return mark
+        commas, points = (any(sign in value for value in values) for sign in ",.")
+        if (commas or points) and self._mark_matters and self._mark_of_file:
+            return self._mark_of_file
         delimiter = self.raw.facts.get("delimiter", ",")
-        if any("," in value for value in values):
-            return "," if delimiter == ";" and not any("." in value for value in values) else self.known.get("decimal")
+        if commas:
+            return "," if delimiter == ";" and not points else self.known.get("decimal")
         return "." if delimiter == "," else self.known.get("decimal")
+
+    @cached_property
+    def _mark_of_file(self) -> str | None:
+        """The mark that most of a CSV input's cells allow alone, from one pass over all of them."""
+        if "delimiter" not in self.raw.facts:
+            return None
+        cells = self.raw.frame.selectExpr(f"explode(array({', '.join(map(as_text, self.raw.columns))})) AS value")
+        point, comma = (f"int({matches('value', numerals.NUMBER[mark])})" for mark in ".,")
+        lead = cells.selectExpr(f"sum({point} - {comma})").collect()[0][0] or 0
+        # In a comma-separated file, "1,5" is as likely a list as a number.
+        return "." if lead > 0 else "," if lead < 0 and self.raw.facts["delimiter"] != "," else None
 
     def _date(self, name: str, values: list[str]) -> Conversion:
         order = self._order(values) or self.known.get("date_order")
@@ -208,14 +264,23 @@ class Typist:
             )
         if values and (plain := self._plainly(name, "date", dates.ISO_DATE)):
             return plain
-        spelling = dates.Spelling.of(values, order)
-        unseen_clocks = not values or name not in self._seen_whole
-        if spelling.type == "date" and unseen_clocks and self.step and self.step.unit == "second":
-            spelling = replace(spelling, type="timestamp_ntz")
+        only_common = name in self._seen_whole and all(map(dates.is_common, values))
+        spelling = replace(dates.Spelling.of(values, order), only_common=only_common)
+        is_time = Role.TIME in self.roles[name]
+        partly_seen = is_time and name not in self._complete
         expected = (
             f"a {f'{order} date' if order else 'date'} or time that can be read. "
             "Correct the value, or give time_format: day-first, month-first or a pattern such as 'dd/MM/yyyy HH:mm'."
         )
+        if spelling.type == "date" and is_time and self.step:
+            unseen_clocks = name not in self._seen_whole or (not values and self.step.unit == "second")
+            spelling = replace(spelling, type="timestamp_ntz") if unseen_clocks else spelling
+        elif spelling.type == "date" and name not in self._seen_whole:
+            expected += " If it has a time of day, give step, such as 1h or 1d."
+        # Had other spellings come first, they would have told no order. So such a mix is refused in any order of rows.
+        if partly_seen and not self.options.time_format and order != self.known.get("date_order"):
+            spelling = replace(spelling, only_year_last=True)
+            expected += " A long column that mixes spellings of dates needs the order given."
         return Conversion(spelling.type, spelling.parsed(as_text(name), self.options.timezone), expected, order)
 
     def _order(self, values: list[str]) -> str | None:

@@ -4,11 +4,13 @@ from collections import defaultdict
 from dataclasses import replace
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from intertx_spark.prepare import numerals
-from intertx_spark.prepare.column_types import Conversion, as_text
+from intertx_spark.prepare.column_types import NORMAL_TEXT, Conversion, as_text
 from intertx_spark.prepare.raw import FAULTY, HIDDEN, Flaw, Raw
 from intertx_spark.prepare.sql import any_of, quoted
+from intertx_spark.prepare.text_files import normalized
 
 # Beyond this many, columns that are read alike share one expression in a loop. Thousands of copies stall the planner.
 SPELT_OUT = 16
@@ -56,6 +58,8 @@ def converted(raw: Raw, conversions: dict[str, Conversion]) -> tuple[DataFrame, 
     """The typed frame, and all that may be wrong with the raw one."""
     if not conversions and not raw.flaws:
         return raw.frame, []
+    texts = {name: normalized(F.col(quoted(name))) for name, each in conversions.items() if each is NORMAL_TEXT}
+    conversions = {name: each for name, each in conversions.items() if name not in texts}
     groups = {f"{HIDDEN}parsed_{at}": group for at, group in enumerate(_groups(conversions))}
     parsed: list[str] = []
     value_of: dict[str, str] = {}
@@ -69,4 +73,4 @@ def converted(raw: Raw, conversions: dict[str, Conversion]) -> tuple[DataFrame, 
     frame = raw.frame.selectExpr("*", *parsed).selectExpr(
         *columns, *([f"{any_of(conditions)} AS {FAULTY}"] if conditions else [])
     )
-    return frame, raw.flaws + [_flaw(*group) for group in checked.values()]
+    return frame.withColumns(texts) if texts else frame, raw.flaws + [_flaw(*group) for group in checked.values()]

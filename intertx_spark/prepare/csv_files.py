@@ -1,5 +1,6 @@
 """CSV files as a frame of text. Files that are laid out alike share one scan, and columns are matched by name."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from functools import reduce
@@ -10,7 +11,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from intertx_spark.files import Location
 from intertx_spark.options import Options
-from intertx_spark.prepare.csv_layout import find_layout, with_unnamed
+from intertx_spark.prepare.csv_layout import Layout, find_layout, setting, with_unnamed
 from intertx_spark.prepare.csv_scan import HEAD, Reading, Scan, malformed
 from intertx_spark.prepare.dates import is_date
 from intertx_spark.prepare.inputs import Inputs, partition_of
@@ -19,25 +20,13 @@ from intertx_spark.prepare.patterns import rewritten
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
 from intertx_spark.prepare.roles import column_roles, folded, named_columns, real_names
 from intertx_spark.prepare.sql import literal, quoted
-from intertx_spark.prepare.text_files import (
-    REPLACEMENT,
-    chunks,
-    composed,
-    decoded,
-    encoding_of,
-    misencoded,
-    open_text,
-    spark_charset,
-)
+from intertx_spark.prepare.text_files import decoded, encoding_of, open_text, read_lines, spark_charset
 
-_MALFORMED, _LINE = f"{HIDDEN}malformed", f"{HIDDEN}line"
+_MALFORMED = f"{HIDDEN}malformed"
 # What the files of one scan share: the reading, and the folder above their partition columns with those columns.
 _Kind = tuple[Reading, Location | None, tuple[str, ...]]
 _JOINT = "\x1f"
-_SCAN_ALL = (
-    " If it is right as it is, set scan=all in reader_options: only the start of this large input was searched "
-    "for quoted line breaks and damaged text."
-)
+_PADDING = '[\\x00-\\x1e \\ufeff"]'  # what Python and Spark may take off a field differently
 _NO_HEADER = " If the file has no header, name its columns with columns."
 
 
@@ -47,8 +36,7 @@ def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> Raw | Non
     groups: dict[_Kind, list[Location]] = defaultdict(list)
     above: dict[_Kind, list[tuple[str, ...]]] = defaultdict(list)
     title_rows = 0
-    for file in inputs.files:
-        reading = scan.look_at(file)
+    for file, reading in scan.readings(spark, inputs).items():
         layout = reading.layout
         if layout.names:
             base, values = partition_of(file, hidden_by=layout.names)
@@ -81,17 +69,13 @@ def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> Raw | Non
         "title_rows": title_rows,
         "quoted_line_breaks": any(reading.multiline for reading, _, _ in groups),
     }
-    flaws = _flaws(scan)
-    if scan.decomposed:
-        text = column_roles(options).keys() - {folded(name) for _, _, partitions in groups for name in partitions}
-        frame = frame.withColumns(
-            {name: composed(F.col(quoted(name))) for key, name in spelling.items() if key in text}
-        )
+    flaws = [Flaw(f"{_MALFORMED} IS NOT NULL", _MALFORMED, malformed)]
     used = column_roles(options)
     sample = {name: scan.sample.get(key, set()) for key, name in spelling.items() if key in used}
     in_files = {folded(name) for reading, _, _ in groups for name in with_unnamed(reading.layout.names)}
     complete = {name for name in sample if scan.sampled_all or folded(name) not in in_files}
-    return Raw(frame, facts, flaws, untyped=True, sample=sample, complete=complete, decimal=scan.decimal)
+    beyond_ascii = {name for name in sample if not scan.ascii and folded(name) in in_files}
+    return Raw(frame, facts, flaws, True, sample, complete, scan.commas, beyond_ascii)
 
 
 def csv_columns(inputs: Inputs, options: Options) -> list[str]:
@@ -99,19 +83,8 @@ def csv_columns(inputs: Inputs, options: Options) -> list[str]:
     names: dict[str, None] = {}
     for file in inputs.files:
         with open_text(file, encoding_of(file, options.encoding)) as text:
-            names |= dict.fromkeys(with_unnamed(find_layout(next(chunks(text, HEAD), ""), options, file).names))
+            names |= dict.fromkeys(with_unnamed(find_layout(read_lines(text, HEAD), options, file).names))
     return list(names)
-
-
-def _flaws(scan: Scan) -> list[Flaw]:
-    hint = "" if scan.scanned_all else _SCAN_ALL
-    flaws = [Flaw(f"{_MALFORMED} IS NOT NULL", _MALFORMED, lambda row, place: malformed(row, place) + hint)]
-    if not scan.scanned_all:
-        line = f"replace({_LINE}, {literal(_JOINT)}, ' ')"
-        condition = f"contains({_LINE}, {literal(REPLACEMENT)})"
-        encoding = scan.options.encoding
-        flaws.append(Flaw(condition, line, lambda row, place: misencoded(encoding, repr(row), place) + hint))
-    return flaws
 
 
 def _check_names(names: list[str], options: Options, file: Location) -> None:
@@ -135,6 +108,24 @@ def _distinct(names: list[str]) -> list[str]:
     return [name if first[folded(name)] == at else f"{name}_c{at}" for at, name in enumerate(names)]
 
 
+def _header_for_spark(reading: Reading, partitions: tuple[str, ...]) -> list[str] | None:
+    """The first row's fields, if they can be the schema's names. Spark warns of each header that differs from those."""
+    layout = reading.layout
+    if len(layout.above) != 1 or len(layout.above[0]) != len(layout.names):
+        return None
+    names = list(layout.above[0])
+    if spark_charset(reading.encoding) == "ISO-8859-1":
+        names = [name.encode(reading.encoding).decode("latin-1") for name in names]
+    return names if len({name.lower() for name in [*names, *partitions]}) == len(names) + len(partitions) else None
+
+
+def _known_by_value(layout: Layout, options: Options) -> bool:
+    """Whether a filter surely finds the header, and takes no row of data for it."""
+    plain = re.compile(rf"[^\n\\{re.escape(layout.dialect.delimiter)}]*")
+    cells = [cell for row in layout.above for cell in row]
+    return len(layout.names) > 1 and all(map(plain.fullmatch, cells)) and setting(options, "nullvalue") not in cells
+
+
 def _read_alike(
     spark: SparkSession,
     uris: list[str],
@@ -147,14 +138,18 @@ def _read_alike(
     reading, base, partitions = kind
     layout, dialect = reading.layout, reading.layout.dialect
     fields = [f"{HIDDEN}{at}" for at in range(len(layout.names))]
-    schema = StructType([StructField(name, StringType()) for name in [*fields, _MALFORMED, *partitions]])
+    header = None if titled else _header_for_spark(reading, partitions)
+    # When Spark reads by whole files, it takes a byte-order mark for a part of the header.
+    by_value = bool(layout.above) and (not header or reading.multiline) and _known_by_value(layout, options)
+    stored = header if header and not by_value else fields
+    schema = StructType([StructField(name, StringType()) for name in [*stored, _MALFORMED, *partitions]])
     reader = spark.read.schema(schema).options(**options.reader_options)
     reader = reader.options(
         sep=dialect.delimiter,
         quote=dialect.quote,
         escape=dialect.escape or "\0",
         encoding=spark_charset(reading.encoding),
-        header=bool(layout.above),
+        header=bool(layout.above) and not by_value,
         multiLine=reading.multiline,
         enforceSchema=True,
         mode="PERMISSIVE",
@@ -164,7 +159,7 @@ def _read_alike(
         maxColumns=len(fields) + 20_480,
     )
     reader = reader.option("basePath", base.plain_uri) if base else reader.option("recursiveFileLookup", True)
-    frame = reader.csv(uris)
+    frame = reader.csv(uris).toDF(*fields, _MALFORMED, *partitions)
     if spark_charset(reading.encoding) == "ISO-8859-1":
         text = [decoded(F.col(name), reading.encoding).alias(name) for name in [*fields, _MALFORMED]]
         frame = frame.select(*text, *map(quoted, partitions))
@@ -175,12 +170,13 @@ def _read_alike(
         values[0] = rewritten(fields[0], '(?s)^\ufeff(?:"(.*)"$)?', "$1")
     # Spark counts a row's fields only if it has to parse them all, and this filter is what makes it.
     line = f"concat_ws('{_JOINT}', {', '.join(fields)})"
-    # Spark drops each file's first row. Others above the data, and headers of files joined end to end, go by value.
+    # Rows above the data that Spark does not drop, and headers of files joined end to end, go by value.
     above = dict.fromkeys([*titled, *(layout.above if len(fields) > 1 else ())])
     unwanted = ["", *(_JOINT.join(filter(None, row[: len(fields)])) for row in above)]
+    if by_value:
+        line = rewritten(rewritten(line, _PADDING, ""), f"^{_JOINT}+|{_JOINT}(?={_JOINT}|$)", "")
+        unwanted = [_JOINT.join(filter(None, re.sub(_PADDING, "", row).split(_JOINT))) for row in unwanted]
     trimmed = [f"trim({value})" for value in values] + list(map(quoted, partitions))
     return frame.where(f"trim({line}) NOT IN ({', '.join(map(literal, unwanted))})").selectExpr(
-        *(f"{value} AS {quoted(name)}" for value, name in zip(trimmed, names, strict=True)),
-        _MALFORMED,
-        f"{line} AS {_LINE}",
+        *(f"{value} AS {quoted(name)}" for value, name in zip(trimmed, names, strict=True)), _MALFORMED
     )

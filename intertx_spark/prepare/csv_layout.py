@@ -44,6 +44,29 @@ class Dialect:
         """The rows that hold something, without blanks around their fields."""
         return filter(any, ([field.strip(_BLANKS) for field in row] for row in self.records(io.StringIO(text))))
 
+    def open_line(self, possessive: bool = True) -> str:
+        """A pattern for a line that ends inside quotes. Java needs it possessive, which Arrow does not know."""
+        quote, escape, delimiter = map(re.escape, (self.quote, self.escape, self.delimiter))
+        star, blanks = "*+" if possessive else "*", "" if self.delimiter == " " else " *"
+        opened = f"{quote}(?:[^{quote}{escape}\n]|{quote * 2 if quote == escape else f'{escape}.'}){star}"
+        closed, rest = f"{opened}{quote}", f"[^{delimiter}\n]*"
+        cell = f"{blanks}(?:{closed}(?:[^{quote}{delimiter}\n]{rest})?|[^ {quote}{delimiter}\n]{rest})?"
+        return f"(?m:^(?:{cell}{delimiter}){star}{blanks}{opened}{'' if quote == escape else f'{escape}?'}$)"
+
+    def whole_row(self) -> str:
+        """A pattern for a row, of any number of lines, whose quotes all close at the ends of their fields."""
+        quote, escape, delimiter = map(re.escape, (self.quote, self.escape, self.delimiter))
+        escaped = quote * 2 if quote == escape else f"{escape}."
+        cell = f"(?: *{quote}(?:[^{quote}{escape}]|{escaped})*+{quote} *|(?! *{quote})[^{delimiter}\n]*+)"
+        return rf"(?s){cell}(?:{delimiter}{cell})*(?:\n|\Z)"
+
+    def comma_in_number(self) -> str:
+        """A pattern found in any text that has a number with a comma in it, and in little other."""
+        if self.delimiter != "," or not self.quote:
+            return "[0-9],|,[0-9]"
+        quote = re.escape(self.quote)
+        return f"{quote}[^{quote},\n]*(?:[0-9],|,[0-9][^{quote},\n]*{quote})"
+
 
 @dataclass(frozen=True)
 class Layout:

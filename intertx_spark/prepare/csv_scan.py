@@ -1,25 +1,28 @@
-"""What the driver learns by reading the start of CSV input itself, within fixed bounds."""
+"""What must be known of CSV files before Spark parses them: a sample of their start, and a search of all their text."""
 
 import re
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import chain, islice
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError, counted
-from intertx_spark.files import Location
+from intertx_spark.files import LocalLocation, Location
 from intertx_spark.options import Options
-from intertx_spark.prepare import numerals
-from intertx_spark.prepare.csv_layout import Dialect, Layout, find_layout, setting, with_unnamed
+from intertx_spark.prepare.csv_layout import Dialect, Layout, find_layout, with_unnamed
+from intertx_spark.prepare.inputs import Inputs
 from intertx_spark.prepare.roles import column_roles, folded
-from intertx_spark.prepare.text_files import REPLACEMENT, chunks, encoding_of, is_wide, open_text
+from intertx_spark.prepare.text_files import CHUNK, decoded_line, encoding_of, is_wide, open_text, read_lines
 
-# In characters. Every file's head is read; the other two are shared by all files, first come first served.
-HEAD = 2**16
-SAMPLED = 2**21  # parsed, for the columns' types
-SCANNED = 2**27  # searched for quoted line breaks and bad bytes
-_CELLS_FOR_DECIMALS = 5000
+HEAD = 2**16  # characters of every file, for its layout
+SAMPLED = 2**21  # characters of all files together, for the columns' types
+SEARCHED_ON_DRIVER = 2**30  # bytes. Spark searches a larger input
+_SLOW_BYTE = 8  # what a compressed or remote byte counts for
+_LONGEST_ROW = 2**27
 
 
 @dataclass(frozen=True)
@@ -35,51 +38,41 @@ class Reading:
 class Scan:
     options: Options
     sample: dict[str, set[str]] = field(default_factory=dict)  # by folded name
-    cells: set[str] = field(default_factory=set)  # of all columns, to tell the decimal mark
     sampled: int = 0
-    scanned: int = 0
     sampled_all: bool = True
-    scanned_all: bool = True
-    damaged: bool = False  # sound text holds the sign that Spark puts in place of bad bytes
-    decomposed: bool = False  # some accents are stored apart from their letters
-    delimiters: set[str] = field(default_factory=set)
+    ascii: bool = True
+    commas: bool = False  # some value may be a number with a comma in it
+    unsearched: list[Location] = field(default_factory=list)
 
-    @property
-    def decimal(self) -> str | None:
-        mark = numerals.proven_mark(self.cells)
-        # In a comma-separated file, "1,5" is as likely a list as a number.
-        return None if mark == "," and "," in self.delimiters else mark
+    def readings(self, spark: SparkSession, inputs: Inputs) -> dict[Location, Reading]:
+        small = sum(file.size() * _byte_cost(file) for file in inputs.files) <= SEARCHED_ON_DRIVER
+        readings = {file: self.look_at(file, to_end=small) for file in inputs.files}
+        alike: dict[tuple[Dialect, str], list[Location]] = defaultdict(list)
+        for file in self.unsearched:
+            alike[readings[file].layout.dialect, readings[file].encoding].append(file)
+        for (dialect, encoding), files in alike.items():
+            sizes = self._search_in_spark(spark, inputs.uris(files), dialect, encoding)
+            # Only a reader that starts at the top of a file can tell a quoted line break from a quote left open.
+            readings |= {file: self.look_at(file) for file in files if sizes and file.size() in sizes}
+        return readings
 
-    @cached_property
-    def _unbounded(self) -> bool:
-        return setting(self.options, "scan") == "all" or (setting(self.options, "multiline") or "").lower() == "true"
-
-    def look_at(self, file: Location) -> Reading:
+    def look_at(self, file: Location, to_end: bool = True) -> Reading:
         encoding = encoding_of(file, self.options.encoding)
         with open_text(file, encoding) as text:
-            head = next(chunks(text, HEAD), "")
-            layout = find_layout(head, self.options, file)
-            sample = head + (next(chunks(text, SAMPLED - self.sampled), "") if self.sampled < SAMPLED else "")
-            length, suspect = 0, False
-            for chunk in chain([sample], chunks(text)):
-                length += len(chunk)
-                suspect = suspect or _breaks_in_quotes(chunk, layout.dialect)
-                self.damaged |= REPLACEMENT in chunk
-                self.decomposed |= not unicodedata.is_normalized("NFC", chunk)
-                # Spark's own check for bad bytes is of no use on damaged text, so all of that is checked here.
-                if self.scanned + length >= SCANNED and not (self._unbounded or self.damaged):
-                    break
-            ended = not text.read(1)
-        multiline = suspect and _has_multiline_rows(file, encoding, layout.dialect, length)
-        self.scanned += length
-        self.scanned_all &= ended
-        self.delimiters.add(layout.dialect.delimiter)
-        whole = ended and length == len(sample) and self.sampled < SAMPLED
-        self.sampled_all &= whole
-        if self.sampled < SAMPLED and layout.names:
-            self.sampled += len(sample)
-            self._take_sample(file, layout, sample, whole)
-        return Reading(layout, encoding, multiline or is_wide(encoding))
+            start = read_lines(text, HEAD)
+            reading = Reading(find_layout(start, self.options, file), encoding, is_wide(encoding))
+            sampled = self.sampled < SAMPLED
+            start += read_lines(text, SAMPLED - self.sampled) if sampled else ""
+            more = read_lines(text, 1)
+            if more and not (to_end or is_wide(encoding)):
+                self.unsearched.append(file)
+            elif self._search(file, reading, start + more, text):
+                reading = replace(reading, multiline=True)
+        self.sampled_all &= sampled and not more
+        if sampled and reading.layout.names:
+            self.sampled += len(start)
+            self._take_sample(file, reading.layout, start, not more)
+        return reading
 
     def _take_sample(self, file: Location, layout: Layout, text: str, whole: bool) -> None:
         rows = [row for row in layout.dialect.rows(text) if tuple(row) not in layout.above]
@@ -94,8 +87,73 @@ class Scan:
         for at, name in enumerate(map(folded, with_unnamed(layout.names))):
             if name in used:
                 self.sample.setdefault(name, set()).update(row[at] for row in rows)
-        if len(self.cells) < _CELLS_FOR_DECIMALS:
-            self.cells.update(islice((cell for row in rows for cell in row), _CELLS_FOR_DECIMALS))
+
+    def _search(self, file: Location, reading: Reading, chunk: str, rest: IO[str]) -> bool:
+        """Reads to the file's end, and tells whether a row spans lines. An open quote would swallow rows: an error."""
+        dialect, spans, before = reading.layout.dialect, False, 0
+        while chunk:
+            at = 0
+            suspect = self._may_end_in_quotes(chunk, dialect)
+            while suspect and (line := re.compile(dialect.open_line()).search(chunk, at)):
+                at = line.end()
+                if dialect.comment and line[0].startswith(dialect.comment):
+                    continue
+                while not (row := re.compile(dialect.whole_row()).match(chunk, line.start())):
+                    if len(chunk) - at > _LONGEST_ROW or not (more := read_lines(rest, len(chunk) - line.start())):
+                        raise _left_open(file, reading.encoding, before + line.start(), line[0])
+                    chunk += more
+                    self._may_end_in_quotes(more, dialect)
+                spans, at = True, row.end()
+            self.ascii &= chunk.isascii()
+            before += len(chunk)
+            chunk = read_lines(rest, CHUNK)
+        return spans
+
+    def _may_end_in_quotes(self, text: str, dialect: Dialect) -> bool:
+        """Whether some line does. It also notes commas in numbers, so that most text is searched once or never."""
+        quoted = bool(dialect.quote) and dialect.quote in text
+        patterns = [dialect.open_line(possessive=False)] * quoted
+        if not self.commas and (quoted if dialect.delimiter == "," else "," in text):
+            patterns.append(dialect.comma_in_number())
+        if not (patterns and _holds(text, "|".join(patterns))):
+            return False
+        self.commas = self.commas or _holds(text, dialect.comma_in_number())
+        return quoted
+
+    def _search_in_spark(self, spark: SparkSession, uris: list[str], dialect: Dialect, encoding: str) -> set[int]:
+        """The sizes of the files that have bad bytes, or a line that ends in quotes. Spark spells paths its own way."""
+        line, sound = decoded_line(encoding)
+        quoted = line.contains(dialect.quote) if dialect.quote else F.lit(False)
+        suspect = ~sound | (quoted & line.rlike(dialect.open_line())) if dialect.quote else ~sound
+        commas = (quoted if dialect.delimiter == "," else line.contains(",")) & line.rlike(dialect.comma_in_number())
+        sizes, has_commas, is_ascii = (
+            spark.read.text(uris, recursiveFileLookup=True)
+            .select(F.when(suspect, F.col("_metadata.file_size")), commas, F.length(line) == F.octet_length(line))
+            .toDF("size", "commas", "ascii")
+            .agg(F.collect_set("size"), F.max("commas"), F.min("ascii"))
+            .collect()[0]
+        )
+        self.commas |= bool(has_commas)
+        self.ascii &= bool(is_ascii)
+        return set(sizes)
+
+
+def _byte_cost(file: Location) -> int:
+    return 1 if isinstance(file, LocalLocation) and not file.name.endswith((".gz", ".bz2")) else _SLOW_BYTE
+
+
+def _holds(text: str, pattern: str) -> bool:
+    """Arrow's search is many times as fast as Python's."""
+    return bool(pc.match_substring_regex(pa.array([text]), pattern)[0].as_py())
+
+
+def _left_open(file: Location, encoding: str, offset: int, line: str) -> IntertxError:
+    with open_text(file, encoding) as text:
+        number = 1 + sum(text.read(min(CHUNK, offset - at)).count("\n") for at in range(0, offset, CHUNK))
+    return IntertxError(
+        f"Line {number:,} of {file} opens a quote that is not closed at the end of a field: "
+        f"{line.rstrip()[:200]!r}. Close it, and write a quote inside quotes twice."
+    )
 
 
 def malformed(row: str, place: str, width: int | None = None) -> str:
@@ -104,44 +162,3 @@ def malformed(row: str, place: str, width: int | None = None) -> str:
         f"The line {row!r} {place} does not have {fields}. Correct or remove it, put quotes around text that holds "
         "the separator, or name the right delimiter."
     )
-
-
-def _breaks_in_quotes(text: str, dialect: Dialect) -> bool:
-    """A quick test, which an inch mark can set off too."""
-    if not dialect.quote or dialect.quote not in text:
-        return False
-    escapes = dialect.escape != dialect.quote and dialect.escape in text
-    parts = text.split(dialect.quote)
-    return escapes or len(parts) % 2 == 0 or "\n" in "".join(parts[1::2])
-
-
-def _has_multiline_rows(file: Location, encoding: str, dialect: Dialect, length: int) -> bool:
-    """Whether a row in the first `length` characters spans lines. A quote left open would swallow rows: an error."""
-    quote, escape, delimiter = map(re.escape, (dialect.quote, dialect.escape, dialect.delimiter))
-    escaped = quote * 2 if quote == escape else f"{escape}."
-    cell = f"(?: *{quote}(?:[^{quote}{escape}]|{escaped})*+{quote} *|(?! *{quote})[^{delimiter}\n]*+)"
-    well_quoted = re.compile(f"{cell}(?:{delimiter}{cell})*\n?", re.DOTALL)
-    lines: list[str] = []
-    found, number = False, 1
-
-    def noted(source: Iterator[str]) -> Iterator[str]:
-        for line in source:
-            lines.append(line)
-            yield line
-
-    with open_text(file, encoding) as text:
-        for row in dialect.records(noted(text)):
-            record = "".join(lines)
-            spans = any("\n" in value for value in row)
-            left_open = record.count(dialect.quote) == 1 and re.search(f"(?:^|{delimiter}) *{quote}", record)
-            if (spans or left_open) and not well_quoted.fullmatch(record):
-                raise IntertxError(
-                    f"Line {number:,} of {file} opens a quote that is not closed at the end of a field: "
-                    f"{lines[0].rstrip()[:200]!r}. Close it, and write a quote inside quotes twice."
-                )
-            found |= spans
-            number, length = number + len(lines), length - len(record)
-            lines.clear()
-            if length <= 0:
-                break
-    return found

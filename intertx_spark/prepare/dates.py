@@ -29,15 +29,13 @@ ISO_DATE, _ISO_CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[T ][0-9]{2}:[0-9]{2}:[0-9
 DATE = f"(?:{_YEAR_FIRST}|{_YEAR_MONTH}|{_YEAR_LAST}|{_NAMED})(?:{_GAP}{_CLOCK}(?:{_HALF})?(?: ?(?:{_ZONE}))?)?"
 _HAS_CLOCK = ".*:.*"
 _HAS_ZONE = f".*:[0-9]{{2}}(?:[.,][0-9]+)?(?:{_HALF})? ?({_ZONE})"
-_HAS_HALF = f".*[0-9]{_HALF}.*"
-_HAS_NAME = f"{_NAMED}.*"
-_HAS_SHORT_YEAR = f"(?![0-9]{{4}})[^:]*[^0-9:][0-9]{{2}}(?:{_GAP}{_CLOCK}.*)?"
+_COMMON = "(?:[0-9]{4}|[0-9]+[-/.][0-9]+[-/.][0-9]{4})[-+/.,:0-9 TZ]*"
 _ORDER_MATTERS = f"(?!0?([0-9]+)[-/.]0?\\1[-/.]){_YEAR_LAST}.*"
 _PROOFS = {
     DAY_FIRST: "(?:1[3-9]|2[0-9]|3[01])[-/.](?:0?[1-9]|1[0-2])[-/.].*",
     MONTH_FIRST: "(?:0?[1-9]|1[0-2])[-/.](?:1[3-9]|2[0-9]|3[01])[-/.].*",
 }
-TRAITS = [DATE, _HAS_CLOCK, _HAS_ZONE, _HAS_HALF, _HAS_NAME, _HAS_SHORT_YEAR, _ORDER_MATTERS, *_PROOFS.values()]
+TRAITS = [DATE, _HAS_CLOCK, _HAS_ZONE, _COMMON, _ORDER_MATTERS, *_PROOFS.values()]
 
 
 def is_date(value: str) -> bool:
@@ -55,6 +53,15 @@ def order_matters(value: str) -> bool:
     return fits(_ORDER_MATTERS, value.upper())
 
 
+def is_common(value: str) -> bool:
+    """Whether it has no month name, two-digit year, AM or PM."""
+    return fits(_COMMON, value.upper())
+
+
+def is_year_last(value: str) -> bool:
+    return fits(f"{_YEAR_LAST}.*", value)
+
+
 def proven_order(values: Collection[str]) -> str | None:
     """The order that most of the values allow alone. Any that need the other then fail to parse."""
     votes = {order: sum(fits(proof, value) for value in values) for order, proof in _PROOFS.items()}
@@ -68,34 +75,36 @@ def wall_clock(microseconds: str) -> str:
 
 @dataclass(frozen=True)
 class Spelling:
-    """How one column writes its times. Rare spellings cost time on every row, so only those seen are read."""
+    """How one column writes its times."""
 
     type: str  # date, timestamp_ntz or timestamp
     order: str | None
-    names: bool
-    halves: bool
-    short_years: bool
+    only_year_last: bool = False  # other spellings are null
+    only_common: bool = False  # each value `is_common`, which halves the code that Spark must compile
 
     @staticmethod
     def of(values: Collection[str], order: str | None) -> "Spelling":
         def seen(trait: str) -> bool:
             return any(fits(trait, value.upper()) for value in values)
 
-        kind = "timestamp" if seen(_HAS_ZONE) else "timestamp_ntz" if seen(_HAS_CLOCK) else "date"
-        return Spelling(kind, order, seen(_HAS_NAME), seen(_HAS_HALF), seen(_HAS_SHORT_YEAR))
+        return Spelling("timestamp" if seen(_HAS_ZONE) else "timestamp_ntz" if seen(_HAS_CLOCK) else "date", order)
 
     def parsed(self, value: str, zone: str) -> str:
         """SQL for the time, or null. Where only some values carry a zone, the others are taken to be in `zone`."""
         text = f"upper({value})"
         written = f"nullif(regexp_extract({text}, {literal(f'^{_HAS_ZONE}$')}, 1), '')"
         wall = self._iso_text(text)
-        if self.type == "timestamp":
+        if self.type == "date":
+            plain, other = ISO_DATE, f"IF(contains({value}, ':'), NULL, try_cast({wall} AS timestamp_ntz))"
+        elif self.type == "timestamp":
             plain = f"{ISO_DATE}{_ISO_CLOCK}(?:Z|[-+][0-9]{{2}}:[0-9]{{2}})"
             other = f"try_cast(concat({wall}, ' ', coalesce({written}, {literal(zone)})) AS timestamp)"
         else:
             plain = f"{ISO_DATE}(?:{_ISO_CLOCK})?"
             local = literal(zone)
             other = f"convert_timezone(coalesce({written}, {local}), {local}, try_cast({wall} AS timestamp_ntz))"
+        if self.only_year_last:
+            return f"CASE WHEN {matches(value, f'{_YEAR_LAST}.*')} THEN CAST({other} AS {self.type}) END"
         quick = f"WHEN {matches(value, plain)} THEN try_cast({value} AS {self.type})"
         return f"CASE {quick} ELSE CAST({other} AS {self.type}) END"
 
@@ -103,7 +112,7 @@ class Spelling:
         """Year-month-day and a clock with seconds, without a zone. It is null for what is not a time."""
         iso = f"regexp_extract({text}, {literal(f'^{DATE}$')}, 0)"
         iso = rewritten(iso, f"^{_YEAR_MONTH}", "$1-$2-1")
-        if self.names:
+        if not (self.only_year_last or self.only_common):
             name = f"regexp_extract({text}, {literal(_MONTHS.replace(' ', '|'))}, 0)"
             month = f"CAST((instr({literal(_MONTHS)}, {name}) + 3) DIV 4 AS string)"
             iso = f"regexp_replace({iso}, {literal(f'^{_NAMED}')}, concat('$3~', {month}, '~0$1$2'))"
@@ -113,9 +122,8 @@ class Spelling:
             iso = rewritten(iso, f"^{_YEAR_LAST}", "$3~$2~$1" if self.order == DAY_FIRST else "$3~$1~$2")
         else:
             iso = rewritten(iso, f"^0?([0-9]+)[-/.]0?\\1[-/.]{_YEAR}", "$2~$1~$1")
-        if self.short_years:
+        if not self.only_common:
             iso = rewritten(rewritten(iso, "^(69|[7-9][0-9])~", "19$1~"), "^([0-9]{2})~", "20$1~")
-        if self.halves:
             hour = f"try_cast(regexp_extract({text}, '([0-9]+):', 1) AS int)"
             hour = f"CASE WHEN {hour} <= 12 THEN {hour} % 12 + IF(contains({text}, 'PM'), 12, 0) ELSE {hour} END"
             iso = f"regexp_replace({iso}, {literal(f'[0-9]+(:[0-9:.,]+){_HALF}')}, concat(coalesce({hour}, 0), '$1'))"

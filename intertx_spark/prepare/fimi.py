@@ -11,15 +11,7 @@ from intertx_spark.options import Options
 from intertx_spark.prepare.inputs import Inputs
 from intertx_spark.prepare.raw import HIDDEN, Flaw, Raw
 from intertx_spark.prepare.roles import column_roles
-from intertx_spark.prepare.text_files import (
-    REPLACEMENT,
-    composed,
-    decoded,
-    encoding_of,
-    is_wide,
-    misencoded,
-    starts_decomposed,
-)
+from intertx_spark.prepare.text_files import decoded_line, encoding_of, is_wide, misencoded
 
 _TEXT, _SOUND = f"{HIDDEN}text", f"{HIDDEN}sound"
 _SPLIT = ["input", "file", "start"]
@@ -32,19 +24,14 @@ def with_defaults(options: Options) -> Options:
 
 def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> Raw:
     """Columns `items` and, if the options use it, `line`."""
-    encoding = encoding_of(inputs.files[0], options.encoding)
-    if is_wide(encoding):
+    (encoding, file), *others = sorted({encoding_of(file, options.encoding): file for file in inputs.files}.items())
+    if others:
         raise IntertxError(
-            f"{inputs.files[0]} is in {encoding.upper()}, which basket text cannot be. Save it as UTF-8."
+            f"{file} is in {encoding.upper()}, but {others[0][1]} is in {others[0][0].upper()}. Save all as UTF-8."
         )
-    stored = F.col("value").cast("binary")
-    if encoding == "utf-8":
-        # Any regular expression decodes the line, and so puts the replacement sign in place of bad bytes.
-        text = F.regexp_replace("value", "^\ufeff", "")
-        sound = ~text.contains(REPLACEMENT) | F.hex(stored).endswith(F.hex(text))
-    else:
-        text = decoded(F.decode(stored, "ISO-8859-1"), encoding)
-        sound = ~text.contains(REPLACEMENT)
+    if is_wide(encoding):
+        raise IntertxError(f"{file} is in {encoding.upper()}, which basket text cannot be. Save it as UTF-8.")
+    text, sound = decoded_line(encoding)
     reader = spark.read.options(recursiveFileLookup=True).options(**options.reader_options)
     numbered = "line" in column_roles(options)
     parts = [Inputs([root]) for root in inputs.roots] if numbered else [inputs]
@@ -61,8 +48,7 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> Raw:
     ]
     frame = reduce(DataFrame.union, frames)
     flaws = [Flaw(f"NOT {_SOUND}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
-    line = composed(F.col(_TEXT)) if starts_decomposed(inputs.files, encoding) else F.col(_TEXT)
-    items = F.array_remove(F.split(line, r"\s+"), "").alias("items")
+    items = F.array_remove(F.split(_TEXT, r"\s+"), "").alias("items")
     if not numbered:
         return Raw(frame.select(items, _TEXT, _SOUND), {}, flaws, untyped=True)
     if len(inputs.files) == 1 and inputs.files[0].name.endswith(".gz"):

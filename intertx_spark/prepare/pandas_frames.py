@@ -1,5 +1,7 @@
 """A pandas frame as a Spark frame, by way of Arrow."""
 
+from datetime import datetime
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -55,15 +57,28 @@ def _array(name: str, values: pd.Series, role: Role) -> pa.Array:
         values = values.dt.start_time
     if isinstance(values.dtype, pd.CategoricalDtype | pd.IntervalDtype | pd.SparseDtype):
         values = values.astype(object).map(str, na_action="ignore") if _intervals(values) else values.astype(object)
-    if values.dtype == object and isinstance(next(iter(values.dropna()), None), frozenset):
-        values = values.map(list, na_action="ignore")
-    try:
-        array = pa.array(values, from_pandas=True)
-    except _UNCONVERTIBLE:
+    array = _inferred(values)
+    if array is None:
+        values = values.map(lambda value: list(value) if isinstance(value, set | frozenset) else value)
+        array = _inferred(values)
+    if array is None:
         array = _as_text(name, values)
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     array = array.cast(_spark_ready(array.type))
     return _whole(array) if role & (Role.ITEM | Role.KEY) else array
+
+
+def _inferred(values: pd.Series) -> pa.Array | None:
+    """None if the values are of several types."""
+    try:
+        array = pa.array(values, from_pandas=True)
+    except _UNCONVERTIBLE:
+        return None
+    if values.dtype != object or not pa.types.is_temporal(array.type):
+        return array
+    # Arrow takes the first value's word for whether there are clocks and zones.
+    kinds = {(isinstance(value, datetime), getattr(value, "tzinfo", None) is None) for value in values.dropna()}
+    return array if len(kinds) == 1 else None
 
 
 def _intervals(values: pd.Series) -> bool:

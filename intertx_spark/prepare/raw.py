@@ -31,7 +31,8 @@ class Raw:
     untyped: bool = False  # the format has no types, so text may stand for numbers or dates
     sample: dict[str, set[str]] = field(default_factory=dict)  # the first values of the columns in use
     complete: set[str] = field(default_factory=set)  # the columns whose sample has every value
-    decimal: str | None = None  # the decimal mark, where the file as a whole tells it
+    commas: bool = True  # some text may be a number with a comma in it
+    beyond_ascii: set[str] = field(default_factory=set)  # the columns of a text file that may spell a value two ways
 
     @property
     def columns(self) -> list[str]:

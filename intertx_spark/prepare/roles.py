@@ -45,6 +45,8 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _ARITHMETIC = re.compile(r"\s*(?:[<>]=?|[*/]|between\b)\s*-?\.?\d", re.IGNORECASE)
+_WORD = r"'(?!true'|false')[^\W\d][^']*'"
+_WORD_TEST = re.compile(rf"(?i)\s*(?:==?|!=|<>|(?:not\s+)?(?:[ir]?like|in\s*\())\s*{_WORD}")
 
 
 def folded(name: str) -> str:
@@ -60,6 +62,17 @@ def named_columns(options: Options) -> list[tuple[str, str]]:
     return [(option, name) for option, name in pairs if folded(name) not in derived]
 
 
+def _name(token: re.Match[str]) -> str:
+    return folded(token["bare"] or (token["quoted"] or "").replace("``", "`"))
+
+
+def only_compared_with_words(options: Options, column: str) -> bool:
+    """Whether all that the SQL does with the column is like `level != 'debug'`, for which text is the right type."""
+    texts = [*options.derive.values(), options.where or ""]
+    uses = (token for sql in texts for token in _TOKEN.finditer(sql) if _name(token) == folded(column))
+    return all(_WORD_TEST.match(token.string, token.end()) for token in uses)
+
+
 def column_roles(options: Options) -> dict[str, Role]:
     """The roles of the input's columns, by folded name. Any word of the SQL may be a column, so all are listed."""
     roles: dict[str, Role] = defaultdict(lambda: Role(0))
@@ -68,7 +81,7 @@ def column_roles(options: Options) -> dict[str, Role]:
     derived = set()
     for made, sql in [*options.derive.items(), ("", options.where or "")]:
         for token in _TOKEN.finditer(sql):
-            name = folded(token["bare"] or (token["quoted"] or "").replace("``", "`"))
+            name = _name(token)
             if name and name not in derived:
                 roles[name] |= Role.SQL | (Role.ARITHMETIC if _ARITHMETIC.match(sql, token.end()) else Role(0))
         derived.add(folded(made))

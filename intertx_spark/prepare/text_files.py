@@ -4,8 +4,6 @@ import bz2
 import codecs
 import gzip
 import io
-import re
-import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,15 +14,12 @@ import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, is_bad_path
 from intertx_spark.files import Location
 from intertx_spark.normal_form import normal_texts
 
-REPLACEMENT = "\ufffd"  # what Spark puts in place of bytes that it cannot decode
+_REPLACEMENT = "\ufffd"  # what Spark puts in place of bytes that it cannot decode
 CHUNK = 2**20
-_FILES_SEARCHED = 8
-_ESCAPED = re.compile(r"\\u([0-9a-fA-F]{4})")
-_SPARK_UNPACKS = (".zst", ".zstd", ".snappy", ".lz4", ".deflate")
 _PACKED = {b"\x1f\x8b": ".gz", b"BZh91AY": ".bz2"}
 _UNREADABLE = {
     b"PK\x03\x04": "a ZIP archive or a workbook",
@@ -57,6 +52,10 @@ def open_bytes(file: Location) -> Iterator[IO[bytes]]:
             unpack = {"gz": gzip.open, "bz2": bz2.open}.get(file.name.rpartition(".")[2])
             yield unpack(stored) if unpack else stored  # type: ignore[operator]
     except (OSError, EOFError, zlib.error) as error:
+        # bz2 has no error of its own for a damaged file.
+        damaged = isinstance(error, gzip.BadGzipFile) or str(error) == "Invalid data stream"
+        if isinstance(error, OSError) and not (damaged or is_bad_path(error)):
+            raise
         raise IntertxError(
             f"{file} cannot be read: {error}. Check that it is whole and that you may read it."
         ) from None
@@ -91,10 +90,9 @@ def misencoded(encoding: str, value: str, place: str) -> str:
     )
 
 
-def chunks(text: IO[str], size: int = CHUNK) -> Iterator[str]:
-    """Runs of whole lines."""
-    while chunk := text.read(size):
-        yield chunk + text.readline(16 * CHUNK)
+def read_lines(text: IO[str], size: int) -> str:
+    """That many characters, and the rest of their last line."""
+    return text.read(size) + text.readline()
 
 
 def is_wide(encoding: str) -> bool:
@@ -123,6 +121,17 @@ def decoded(value: Column, encoding: str) -> Column:
     return _on_batches(decode, value)
 
 
+def decoded_line(encoding: str) -> tuple[Column, Column]:
+    """For Spark's text reader: a line's text, and whether all its bytes are in the encoding."""
+    stored = F.col("value").cast("binary")
+    if encoding != "utf-8":
+        text = decoded(F.decode(stored, "ISO-8859-1"), encoding)
+        return text, ~text.contains(_REPLACEMENT)
+    # Any regular expression decodes the line, and so puts the replacement sign in place of bad bytes.
+    text = F.regexp_replace("value", "^\ufeff", "")
+    return text, ~text.contains(_REPLACEMENT) | F.hex(stored).endswith(F.hex(text))
+
+
 def normalized(value: Column) -> Column:
     """Text in the items' normal form. It passes through Python, as Spark SQL has no function for NFC."""
 
@@ -130,34 +139,6 @@ def normalized(value: Column) -> Column:
         return normal_texts(pa.array(values.to_numpy(object), pa.string(), from_pandas=True)).to_pandas()
 
     return _on_batches(normalize, value)
-
-
-def starts_decomposed(files: list[Location], encoding: str) -> bool:
-    """Whether the start of the first files has accents apart from their letters, also as JSON escapes them."""
-    for file in files[:_FILES_SEARCHED]:
-        if file.name.endswith(_SPARK_UNPACKS):
-            continue
-        with open_bytes(file) as content:
-            start = content.read(CHUNK)
-        text = start.decode(encoding_of(file, encoding), "replace")
-        if not unicodedata.is_normalized("NFC", _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), text)):
-            return True
-    return False
-
-
-def composed(value: Column) -> Column:
-    """Accents joined to their letters, which macOS stores apart. Spark SQL has no function for it."""
-
-    def compose(values: pd.Series) -> pd.Series:
-        return values.str.normalize("NFC")
-
-    return _on_batches(compose, value)
-
-
-def composed_each(values: Column) -> Column:
-    """`composed` for an array of text. It drops nulls, which are no items."""
-    joined = F.array_join(values, "\x1f")
-    return F.when(joined == "", F.array_compact(values)).otherwise(F.split(composed(joined), "\x1f"))
 
 
 def _on_batches(function: Callable[[pd.Series], pd.Series], value: Column) -> Column:

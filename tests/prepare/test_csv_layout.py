@@ -51,7 +51,13 @@ def test_given_columns_leave_the_first_row_as_data(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "multiline"),
-    [('t,item\n1,"a\nb"\n', True), ('t,item\n1,"a, ""b"""\n', False), ('t,item\n1,12" pizza\n2,9" pie\n', False)],
+    [
+        ('t,item\n1,"a\nb"\n', True),
+        ('t,item\n1,"a, ""b"""\n', False),
+        ('t,item\n1,12" pizza\n2,9" pie\n', False),
+        ('a,item,b\n12" x,"y\nz",9" w\n', True),
+        ('t,item\n1,"a""\n"\n', True),
+    ],
 )
 def test_only_files_with_quoted_line_breaks_lose_splitting(tmp_path, text, multiline):
     assert scanned(tmp_path, text)[1].multiline == multiline
@@ -60,8 +66,28 @@ def test_only_files_with_quoted_line_breaks_lose_splitting(tmp_path, text, multi
 def test_a_line_break_past_the_sample_is_found(tmp_path, monkeypatch):
     monkeypatch.setattr(csv_scan, "HEAD", 20)
     monkeypatch.setattr(csv_scan, "SAMPLED", 20)
-    scan, reading = scanned(tmp_path, "t,item\n" + "1,a\n" * 50 + '2,"b\nc"\n')
-    assert reading.multiline and scan.scanned_all and not scan.sampled_all
+    monkeypatch.setattr(csv_scan, "CHUNK", 1)
+    scan, reading = scanned(tmp_path, "t,item\n" + "1,a\n" * 50 + '2,"b\n\n\nc\nd"\n')
+    assert reading.multiline and not scan.sampled_all
+    with pytest.raises(IntertxError, match="Line 52 of"):
+        scanned(tmp_path, "t,item\n" + "1,a\n" * 50 + '2,"b\n3,c\n')
+
+
+@pytest.mark.parametrize(
+    ("row", "commas"), [('"a",1,"b"', False), ('a,1,"b, c"', False), ('a,"1,234",b', True), ("a;,5;b", True)]
+)
+def test_commas_in_numbers_are_noticed(tmp_path, row, commas):
+    header = "item;n;m" if ";" in row else "item,n,m"
+    assert scanned(tmp_path, f"{header}\n{row}\n")[0].commas == commas
+
+
+def test_a_failure_that_a_retry_may_cure_is_not_bad_input(tmp_path, monkeypatch):
+    def time_out(_):
+        raise TimeoutError
+
+    monkeypatch.setattr(type(location(tmp_path)), "open", time_out)
+    with pytest.raises(TimeoutError):
+        scanned(tmp_path, "item\n")
 
 
 @pytest.mark.parametrize(
@@ -79,6 +105,8 @@ def test_a_line_break_past_the_sample_is_found(tmp_path, monkeypatch):
         (b"PK\x03\x04....", {}, "workbook"),
         (gzip.compress(b"t,item\n"), {}, "End it with .gz"),
         (gzip.compress(b"t,item\n1,a\n")[:-6], {"name": "log.csv.gz"}, "cannot be read"),
+        ("t,item\n", {"name": "log.csv.gz"}, "cannot be read"),
+        ("t,item\n", {"name": "log.csv.bz2"}, "cannot be read"),
     ],
 )
 def test_refusals(tmp_path, content, options, message):

@@ -30,7 +30,7 @@ def parsed(spark, values, sql):
 
 
 def test_spellings(spark):
-    sql = Spelling("timestamp_ntz", DAY_FIRST, True, True, True).parsed("v", "Europe/Paris")
+    sql = Spelling("timestamp_ntz", DAY_FIRST).parsed("v", "Europe/Paris")
     assert dict(zip(AS_WRITTEN, parsed(spark, AS_WRITTEN, f"string({sql})"), strict=True)) == AS_WRITTEN
 
 
@@ -56,13 +56,8 @@ def test_order(values, order):
 
 
 @pytest.mark.parametrize(
-    ("value", "spelling"),
-    [
-        ("2024-01-31", Spelling("date", None, False, False, False)),
-        ("31-01-2024 10:00", Spelling("timestamp_ntz", None, False, False, False)),
-        ("31-Jan-24 1:00 pm", Spelling("timestamp_ntz", None, True, True, True)),
-        ("2024-01-31 10:00:00-05", Spelling("timestamp", None, False, False, False)),
-    ],
+    ("value", "kind"),
+    [("2024-01-31", "date"), ("31-Jan-24 1:00 pm", "timestamp_ntz"), ("2024-01-31 10:00:00-05", "timestamp")],
 )
-def test_only_the_spellings_seen_are_read(value, spelling):
-    assert Spelling.of([value], None) == spelling
+def test_types(value, kind):
+    assert Spelling.of([value], None).type == kind

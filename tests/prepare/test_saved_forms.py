@@ -17,15 +17,11 @@ def values(spark, file, text, *columns, **options):
     return [tuple(row) for row in table.frame.select(*columns).collect()]
 
 
-def test_accents_are_joined_in_json(spark, tmp_path):
-    records = [{"one": APART, "many": [APART, "b"]}, {"one": None, "many": []}, {"one": JOINED, "many": None}]
-    found = values(spark, tmp_path / "a.jsonl", "\n".join(map(json.dumps, records)), "one", "many", items="many")
-    assert found == [(JOINED, [JOINED, "b"]), (None, []), (JOINED, None)]
-
-
-def test_accents_are_joined_in_basket_text(spark, tmp_path):
-    found = values(spark, tmp_path / "a.dat", f"{APART} b\n\n{JOINED}\n", "line", "items", maxspan=1)
-    assert sorted(found) == [(1, [JOINED, "b"]), (2, []), (3, [JOINED])]
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_keys_in_text_files_have_one_spelling(spark, tmp_path, name):
+    keys = [APART, JOINED]
+    lines = ["shop", *keys] if name == "a.csv" else [json.dumps({"shop": key}) for key in keys]
+    assert values(spark, tmp_path / name, "\n".join(lines), "shop", basket="shop") == [(JOINED,), (JOINED,)]
 
 
 def test_prices_with_currency_signs(spark, tmp_path):

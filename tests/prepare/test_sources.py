@@ -5,10 +5,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
+from pyspark.sql import DataFrameReader
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
-from intertx_spark.prepare import csv_scan, text_files
+from intertx_spark.prepare import csv_scan
 from intertx_spark.prepare.raw import FAULTY
 from intertx_spark.prepare.sources import read, read_text_table
 
@@ -40,9 +41,8 @@ def plan(frame):
 @pytest.fixture
 def large(monkeypatch):
     """Makes the driver see only the first lines of a small file."""
-    for bound in ("HEAD", "SAMPLED", "SCANNED"):
+    for bound in ("HEAD", "SAMPLED", "SEARCHED_ON_DRIVER"):
         monkeypatch.setattr(csv_scan, bound, 20)
-    monkeypatch.setattr(csv_scan, "chunks", lambda text, size=20: text_files.chunks(text, size))
 
 
 def test_a_folder_of_files_saved_in_many_ways(spark, tmp_path):
@@ -56,7 +56,7 @@ def test_a_folder_of_files_saved_in_many_ways(spark, tmp_path):
         "_SUCCESS": "",
     }
     table = table_of(spark, saved(tmp_path, files), time="T", items="item")
-    items = ['x, "y"', "007", "c:\\", "two\nlines", "#5", '12" pie', "Zürich", "a\nb", "é"]
+    items = ['x, "y"', "007", "c:\\", "two\nlines", "#5", '12" pie', "Zürich", "a\nb", "e\u0301"]
     found = [(t, item.replace("\r\n", "\n").replace("\r", "\n")) for t, item in rows(table, "t", "item")]
     assert found == list(enumerate(items, 1))
     assert table.text_items and table.options.time == "t"
@@ -75,6 +75,22 @@ def test_files_that_differ_only_in_their_titles_share_a_scan(spark, tmp_path):
     table = table_of(spark, tmp_path, time="t")
     assert rows(table, "t") == [(1,), (2,)]
     assert table.facts["title_rows"] == 2 and "Union" not in plan(table.frame)
+
+
+def test_spark_has_no_header_to_warn_of(spark, tmp_path, monkeypatch):
+    read_csv = DataFrameReader.csv
+    # This makes an error of the warning.
+    monkeypatch.setattr(DataFrameReader, "csv", lambda reader, paths: read_csv(reader, paths, enforceSchema=False))
+    files = {
+        "plain.csv": ",a.`b,t\n0,x,1\n",
+        "titled.csv": '" Sales "\n"t"," a.`b "\n2,x\n',
+        "twice.csv": "t,a.`b,n,N\n3,x,,\n",
+        "longer.csv": "t,a.`b\n4,x,\n",
+        "marked.csv": '\ufeff"t",a.`b\n5,"x\ny"\n',
+    }
+    table = table_of(spark, saved(tmp_path, files), time="t", items="a.`b")
+    table.frame = table.frame.where("`a.``b` like 'x%'")
+    assert rows(table, "t") == [(1,), (2,), (3,), (4,), (5,)]
 
 
 def test_no_header_with_a_byte_order_mark(spark, tmp_path):
@@ -121,8 +137,8 @@ def test_dates_that_fit_both_orders_need_telling(spark, tmp_path):
     [
         (b"2d,a,x\nsoon,b,x\n", r"Column 't' has '2d' in a row of .*a b.csv \(2 such rows"),
         (b"2,a,x,y\n3,a\n", r"'2,a,x,y' in a row of .*\(2 such rows"),
-        (b"2,a,caf\xe9\n", "is not UTF-8"),
-        (b'2,a,"x\ny"\n', "scan=all"),
+        (b"2,a,caf\xe9\n", "a b.csv is not UTF-8"),
+        (b'2,a,"x\n3,b,y\n', "Line 5,002 of .*a b.csv opens a quote"),
     ],
 )
 def test_late_faults_are_marked_and_explained(spark, tmp_path, large, late, message):
@@ -131,9 +147,12 @@ def test_late_faults_are_marked_and_explained(spark, tmp_path, large, late, mess
         rows(table_of(spark, tmp_path, time="t", items="item"), "t")
 
 
-def test_scan_all_reads_what_the_start_does_not_show(spark, tmp_path, large):
-    saved(tmp_path, {"a.csv": "t,item\n" + "1,a\n" * 50 + '2,"x\n\ufffd"\n'})
-    assert rows(table_of(spark, tmp_path, items="item", reader_options={"scan": "all"}), "item")[-1] == ("x\n\ufffd",)
+def test_late_line_breaks_and_accents_are_read_at_any_size(spark, tmp_path, large):
+    start = "t,item\n" + "1,a\n" * 50
+    saved(tmp_path, {"a b.csv": start + '2,"x\ny, z"\n', "b.csv": start + '3,12" \ufffd\n4,e\u0301\n'})
+    table = table_of(spark, tmp_path, time="t", series="item")
+    assert rows(table, "t", "item")[100:] == [(2, "x\ny, z"), (3, '12" \ufffd'), (4, "é")]
+    assert not table_of(spark, tmp_path / "b.csv", time="t").facts["quoted_line_breaks"]
 
 
 def test_partition_folders_become_columns_and_prune_files(spark, tmp_path):
