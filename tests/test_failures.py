@@ -18,10 +18,13 @@ from intertx_spark.cli.mine import finish
 from intertx_spark.errors import IntertxError, RunFailure, is_bad_path
 from intertx_spark.files import LocalLocation
 from intertx_spark.hadoop_files import as_os_errors
+from intertx_spark.kernels.depth_first import OUT_OF_WORK, Stack
+from intertx_spark.mining import descent
 from intertx_spark.mining.bag import Threads, stop_flag
 from intertx_spark.prepare.sql import reading_rows
 from intertx_spark.results.storage import open_result
 from tests.results.editions import save_edition
+from tests.support.in_memory import mine_rows
 
 UNREAD = "[FAILED_READ_FILE.NO_HINT] Encountered error while reading file file:/a.parquet.\n\tat a.B.c(B.java:1)\n"
 
@@ -121,6 +124,23 @@ def test_ctrl_c_stops_the_threads_and_starts_no_more(ctrl_c):
     with pytest.raises(KeyboardInterrupt):
         Threads(2).spread(work, range(50))
     assert sorted(started) == [0, 1]
+
+
+def test_ctrl_c_stops_the_depth_first_search(ctrl_c, monkeypatch):
+    endings = []
+
+    def interrupted(*arguments, descend=descent.descend):
+        [stack] = [each for each in arguments if isinstance(each, Stack)]
+        ctrl_c()
+        while not stack.stop[0]:
+            time.sleep(0.001)
+        endings.append(descend(*arguments))
+        return endings[-1]
+
+    monkeypatch.setattr(descent, "descend", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        mine_rows([(0, (step,), list("abcd")) for step in range(9)], {"maxspan": 1, "min_count": 2})
+    assert endings == [(0, OUT_OF_WORK)]
 
 
 LINKING = """

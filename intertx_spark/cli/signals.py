@@ -4,9 +4,11 @@ The work may be deep in a kernel or waiting for the JVM, so it is not asked to s
 next line of Python, while a watcher undoes what `stopping` lists and ends the process.
 """
 
+import io
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -69,13 +71,13 @@ def _stop(number: int) -> NoReturn:
         thread.join(min(SECONDS_FOR_A_STEP, max(deadline - time.monotonic(), 0)))
 
     try:
+        sys.stderr = io.StringIO()  # the spinner would go on, and PySpark's threads complain when the JVM goes
         message = "Interrupted.\n" if number == signal.SIGINT else f"Ended by {signal.Signals(number).name}.\n"
         attempt(lambda: os.write(2, _RESTORE_TERMINAL * os.isatty(2) + message.encode()))
         attempt(stopping.finishing.acquire)
         # Twice, as a store's files can be removed only while the JVM lives, and until it is gone it may write more.
         for undo in stopping.undo_actions[::-1] * 2:
             attempt(undo)
-        attempt(lambda: os.write(2, _RESTORE_TERMINAL * os.isatty(2)))
     finally:
         os._exit(128 + number)
 

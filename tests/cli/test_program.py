@@ -34,11 +34,13 @@ def running(*command, **variables):
 STOPPED_SAVE = """
 import hashlib, os, signal, sys
 from intertx_spark.cli.signals import ended_by_signals
+from intertx_spark.stopping import undo_actions
 from intertx_spark.results.commit import Committer
 from intertx_spark.results.storage import save
 from tests.results.editions import save_edition, tables
 
 def stuck(staged):
+    undo_actions.append(lambda: print("a thread has lost its JVM", file=sys.stderr))
     print(flush=True)
     hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # like a kernel, it notices no signal
 

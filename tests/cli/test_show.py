@@ -1,6 +1,8 @@
 """`show` and `report`, on results that are saved without Spark."""
 
+import fcntl
 import json
+import logging
 import subprocess
 import sys
 from dataclasses import replace
@@ -117,3 +119,15 @@ def test_a_report_joins_the_manifest_and_spares_a_users_file(rules):
     replace_report(saved, b"new", overwrite=True)
     assert Path("out/report.html").read_bytes() == b"new"
     assert storage.open_result("out").manifest == replace(saved.manifest, extras=["report.html"])
+
+
+def test_a_command_that_waits_for_a_lock_says_so(intertx, rules, monkeypatch):
+    def taken_at_first(file, operation):
+        if operation & fcntl.LOCK_NB:
+            raise BlockingIOError
+
+    monkeypatch.setattr(fcntl, "flock", taken_at_first)
+    monkeypatch.setattr("intertx_spark.results.report.render", lambda *_: b"page")
+    monkeypatch.setattr(logging.root.manager, "disable", logging.CRITICAL)  # as in a local session
+    result = intertx("report", "out")
+    assert (result.status, result.err) == (0, f"Waiting for another run to finish saving to {Path('out').resolve()}\n")
