@@ -16,6 +16,7 @@ from intertx_spark.prepare import sources
 from intertx_spark.prepare.inputs import Inputs
 from intertx_spark.prepare.settings import with_setting
 from intertx_spark.results.manifest import staging_folder
+from tests.mounts import mounted
 
 WRITERS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -73,6 +74,18 @@ def test_a_file_that_vanishes_while_spark_opens_the_input(tmp_path):
         inputs.check_still_there()
 
 
+@pytest.mark.parametrize("suffix", ["parquet", "orc", "json"])
+def test_files_on_a_hadoop_file_system(spark, tmp_path, suffix):
+    for shop in ("007", "7"):
+        (tmp_path / f"shop={shop}").mkdir()
+        write(tmp_path / f"shop={shop}", suffix, "a b%20")
+    with mounted(spark, tmp_path) as root:
+        assert sorted(row.shop for row in frame_of(spark, f"{root}/data", series="shop").collect()) == ["007", "7"]
+        (tmp_path / "shop=7" / f"cut.{suffix}").write_text("{")
+        with pytest.raises(IntertxError, match=rf"cut\.{suffix}"):
+            frame_of(spark, f"{root}/data")
+
+
 def test_many_files_start_no_listing_job(spark, tmp_path):
     write(tmp_path, "csv", *range(40))
     tracker = spark.sparkContext.statusTracker()
@@ -117,7 +130,7 @@ def test_data_may_be_called_summary(tmp_path):
     assert names(tmp_path) == ["summary.json"]
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "orc"])
+@FORMATS
 @pytest.mark.parametrize(
     ("failure", "raised"), [(TimeoutError("timed out"), OSError), (OSError(errno.EACCES, "denied"), IntertxError)]
 )

@@ -14,10 +14,13 @@ import pytest
 from pyarrow import orc
 
 import intertx_spark as itx
+from intertx_spark.options import Options
+from intertx_spark.prepare.sources import read
 
 PLAIN, AWKWARD = ["7", "12", "3"], ["007", "7", "caf\u00e9", "cafe\u0301", "1.0"]
 PLAIN_ROWS = 1100  # with the padding, more than any reader looks at first
 PADDING = "x" * 2000
+FORMS = ["csv", "json", "parquet", "orc", "pandas"]
 STEPS = {"numbers": 0.5, "dates": "12h"}
 
 
@@ -72,23 +75,38 @@ def mined(source, **options):
     return {tuple(sorted((each.lag, each.item) for each in row["items"])): row.freq for row in itemsets}
 
 
+def sources(rng, rows, form, folder):
+    for number, files in enumerate(arrangements(rng, rows)):
+        if form == "pandas":
+            yield pd.DataFrame([(str(t), item) for file in files for _, t, item in file], columns=["t", "item"])
+            continue
+        for at, file in enumerate(files):
+            write(folder / f"{number}-{at}.{form}", file)
+        yield folder / f"{number}-*"
+
+
 @pytest.mark.parametrize("kind", STEPS)
-@pytest.mark.parametrize("form", ["csv", "json", "parquet", "orc", "pandas"])
+@pytest.mark.parametrize("form", FORMS)
 def test_events(spark, tmp_path, form, kind):
     rng = random.Random(f"{form} {kind}")
     rows, transactions = made_rows(rng, kind), defaultdict(set)
     for step, _, item in rows:
         transactions[step].add(item)
-    for number, files in enumerate(arrangements(rng, rows)):
-        if form == "pandas":
-            source = pd.DataFrame([(str(t), item) for file in files for _, t, item in file], columns=["t", "item"])
-        else:
-            source = tmp_path / str(number)
-            source.mkdir()
-            for at, file in enumerate(files):
-                write(source / f"{at}.{form}", file)
-        found = mined(source, time="t", step=STEPS[kind], items="item", maxspan=1)
-        assert found == counts_of(transactions, lags=(0, 1)), f"arrangement {number}"
+    for source in sources(rng, rows, form, tmp_path):
+        assert mined(source, time="t", step=STEPS[kind], items="item", maxspan=1) == counts_of(transactions, (0, 1))
+
+
+@pytest.mark.parametrize("kind", STEPS)
+@pytest.mark.parametrize("form", FORMS)
+def test_times_keep_their_place_within_a_step(spark, tmp_path, form, kind):
+    """`changes` takes a step's last value, so it needs the hours and fractions that the step alone would not."""
+    rng = random.Random(f"{form} {kind}")
+    rows = made_rows(rng, kind)
+    step = 2 if kind == "numbers" else "1d"
+    options = Options.parse({"time": "t", "step": step, "derive": {"v": "1"}, "changes": {"v": 1}})
+    for source in sources(rng, rows, form, tmp_path):
+        times = read(spark, source, options).frame.selectExpr("string(t)").collect()
+        assert len(set(times)) == len({row[0] for row in rows})
 
 
 def test_basket_text(spark, tmp_path):
