@@ -1,6 +1,5 @@
 """Reads the input once, and decides where it is mined: small data on the driver, all else on the executors."""
 
-import pickle
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,15 @@ from intertx_spark import limits
 from intertx_spark.clock import Clock
 from intertx_spark.cluster.bag import Executors, SparkBag
 from intertx_spark.cluster.holdings import Holdings, is_one_machine
-from intertx_spark.cluster.packing import census_shares, items_in_share, one_share, packed, unpacked, whole_share
+from intertx_spark.cluster.packing import (
+    census_shares,
+    from_bytes,
+    items_in_share,
+    one_share,
+    packed,
+    unpacked,
+    whole_share,
+)
 from intertx_spark.errors import RunFailure
 from intertx_spark.mining.bag import MemoryBag, Threads, Workers
 from intertx_spark.mining.fragments import Census
@@ -84,7 +91,7 @@ class _Stored:
     def collect(self, *columns: str) -> list[list[Any]]:
         rows = self.frame.select("digest", *columns).collect()
         check_unchanged((row[0] for row in rows), digest_sum(self.digests.values()))
-        return [[pickle.loads(part) for part in row[1:]] for row in rows]
+        return [[from_bytes(part) for part in row[1:]] for row in rows]
 
     def bag(self, column: str) -> SparkBag[Any]:
         rows = self.frame.select("digest", column).rdd

@@ -23,12 +23,26 @@ _SCHEMA = pa.schema(
 )
 
 
+# While Spark writes a partition to disk, it holds the last hundred rows in its heap. Many distinct items would fill it.
+_ITEM_BYTES_WORTH_COMPRESSING = 2_000_000
+
+
+def _as_bytes(thing: object, compress: bool) -> bytes:
+    plain = pickle.dumps(thing, pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps((len(plain), pa.compress(plain, "zstd", asbytes=True))) if compress else plain
+
+
+def from_bytes(packed: bytes) -> Any:
+    thing = pickle.loads(packed)
+    return pickle.loads(pa.decompress(thing[1], thing[0], "zstd")) if isinstance(thing, tuple) else thing
+
+
 def _pack_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     settle_worker()
     task, seen = TaskContext.get(), set()
     for fragment, census in pack(batches, task.partitionId() if task else 0):
         sample = census.sampled_items.tolist()
-        packed = [pickle.dumps(part, pickle.HIGHEST_PROTOCOL) for part in (census, fragment)]
+        packed = [_as_bytes(part, census.items.nbytes > _ITEM_BYTES_WORTH_COMPRESSING) for part in (census, fragment)]
         row = [census.size, len(census.items), census.digest, sample, *packed]
         yield pa.record_batch([[value] for value in row], schema=_SCHEMA)
         seen.update(sample)
@@ -47,7 +61,7 @@ def unpacked(first_read: dict[int, int], partition: int, rows: Iterable[tuple[in
     digests = []
     for digest, thing in rows:
         digests.append(digest)
-        yield pickle.loads(thing)
+        yield from_bytes(thing)
     check_unchanged(digests, first_read.get(partition, 0))
 
 

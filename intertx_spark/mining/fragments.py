@@ -19,6 +19,7 @@ from intertx_spark.mining.hashing import digest_sum, item_hashes, rows_digest, s
 from intertx_spark.normal_form import normal_texts
 
 FRAGMENT_SIZE = 2_000_000  # rows and items together
+_ITEM_BYTES = 8_000_000  # of a fragment's distinct items. The JVM copies each many times, in a heap of 1 GB by default.
 _SAMPLE_OF_FRAGMENT, _SAMPLE_OF_ALL = 1024, 100_000
 
 
@@ -145,16 +146,24 @@ def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragme
     return Fragment(cells, items), census
 
 
+def _pack_in_parts(table: pa.Table, partition: int, first_row: int) -> list[tuple[Fragment, Census]]:
+    whole = _pack_table(table, partition, first_row)
+    if (parts := -(-whole[1].items.nbytes // _ITEM_BYTES)) < 2:
+        return [whole]
+    rows = -(-len(table) // parts)
+    return [_pack_table(table.slice(at, rows), partition, first_row + at) for at in range(0, len(table), rows)]
+
+
 def pack(batches: Iterable[pa.RecordBatch], partition: int) -> Iterator[tuple[Fragment, Census]]:
-    """One partition's rows as fragments of a bounded size."""
+    """One partition's rows as fragments of a bounded size, which is smaller where few items repeat."""
     waiting: list[pa.RecordBatch] = []
-    size = rows = 0
+    size, rows, enough = 0, 0, FRAGMENT_SIZE
     for batch in batches:
         waiting.append(batch)
         size += len(batch) + (len(batch["items"].values) if is_list(batch["items"].type) else len(batch))
-        if size >= FRAGMENT_SIZE:
+        if size >= enough:
             table = pa.Table.from_batches(waiting)
-            yield _pack_table(table, partition, rows)
-            waiting, size, rows = [], 0, rows + len(table)
+            yield from (parts := _pack_in_parts(table, partition, rows))
+            waiting, size, rows, enough = [], 0, rows + len(table), max(enough // len(parts), 1)
     if size:
-        yield _pack_table(pa.Table.from_batches(waiting), partition, rows)
+        yield from _pack_in_parts(pa.Table.from_batches(waiting), partition, rows)

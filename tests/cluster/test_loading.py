@@ -7,7 +7,7 @@ import pytest
 
 import intertx_spark as itx
 from intertx_spark import limits
-from intertx_spark.cluster import loading
+from intertx_spark.cluster import loading, packing
 from intertx_spark.errors import RunFailure
 
 FIRST = [[[1, "a"], [1, "b"], [2, "a"], [2, "b"], [3, "a"]], []]
@@ -78,3 +78,10 @@ def test_distinct_items_are_counted_before_any_is_collected(spark, monkeypatch, 
         monkeypatch.setattr(loading._Stored, "census", None)
         with pytest.raises(itx.IntertxError, match="more than 100 distinct values"):
             itx.mine(rows, items="i", min_count=10)
+
+
+def test_many_distinct_items_are_stored_compressed():
+    items = pa.table({"items": [f"order-{number}" for number in range(150_000)]})
+    [row] = (batch.to_pylist()[0] for batch in packing._pack_partition(items.to_batches()))
+    assert len(row["census"]) < items.nbytes / 2
+    assert packing.from_bytes(row["fragment"]).items.equals(items["items"].combine_chunks())

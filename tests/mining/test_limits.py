@@ -182,3 +182,14 @@ def test_no_kernel_sees_an_item_that_the_census_lacks():
     loaded, later = (loaded_from(table_of(baskets(items)), CLOCK) for items in (3, 4))
     with pytest.raises(RunFailure, match="The input changed"):
         mine_loaded(replace(loaded, fragments=later.fragments), job_for(1, {"min_count": 1}), lambda line: None)
+
+
+def test_fragments_of_many_distinct_items_are_small(monkeypatch):
+    batches = pa.table({"items": np.arange(1000)}).to_batches(10)
+    [(_, whole)] = pack(batches, 0)
+    monkeypatch.setattr("intertx_spark.mining.fragments.FRAGMENT_SIZE", 800)
+    monkeypatch.setattr("intertx_spark.mining.fragments._ITEM_BYTES", 1700)
+    fragments, censuses = zip(*pack(batches, 0), strict=True)
+    assert max(census.items.nbytes for census in censuses) <= 1700
+    assert np.concatenate([fragment.cells.keys[1] for fragment in fragments]).tolist() == list(range(1000))
+    assert Census.merge(censuses).digest == whole.digest
