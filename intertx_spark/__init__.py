@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, RunFailure
 
 if TYPE_CHECKING:
     from intertx_spark.api import inspect, load, mine
     from intertx_spark.results.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["IntertxError", "Model", "inspect", "load", "mine"]
+__all__ = ["IntertxError", "Model", "RunFailure", "inspect", "load", "mine"]
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,7 @@ from intertx_spark.prepare import dates, numerals
 from intertx_spark.prepare.patterns import fits, matches
 from intertx_spark.prepare.raw import Raw
 from intertx_spark.prepare.roles import Role, only_compared_with_words
-from intertx_spark.prepare.sql import literal, quoted
+from intertx_spark.prepare.sql import is_transient, literal, quoted, trace_of
 
 _SAMPLE_ROWS = 1000
 _ORDERS = (dates.DAY_FIRST, dates.MONTH_FIRST)
@@ -299,5 +299,7 @@ class Typist:
             self.raw.frame.sparkSession.sql(
                 f"SELECT try_to_timestamp(t, {literal(pattern)}) FROM VALUES ('') v(t)"
             ).take(1)
-        except PySparkException:
+        except PySparkException as error:
+            if is_transient(trace_of(error)):
+                raise
             raise problem from None

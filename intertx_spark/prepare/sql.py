@@ -44,7 +44,8 @@ def is_value(column: str, kind: T.DataType) -> str:
 def item_text(value: str, kind: T.DataType) -> str:
     """A value as an item's text. pandas turns integers with gaps into floats, and writes NaN for the gaps."""
     if isinstance(kind, T.FloatType | T.DoubleType):
-        return f"if(isnan({value}), null, regexp_replace(string({value}), '[.]0$', ''))"
+        whole = f"abs({value}) < 1e18 and {value} = rint({value})"
+        return f"case when {whole} then string(bigint({value})) when not isnan({value}) then string({value}) end"
     return f"string({value})"
 
 

@@ -70,6 +70,8 @@ class Applier:
     @cached_property
     def _book(self) -> Rulebook:
         window = Window.of(self.trained)
+        if self.summary.get("ranges_skip_origin"):
+            window = replace(window, origin_in_range=False)
         if isinstance(self.rules, InSheets):
             return Rulebook.of(self.rules.form.legend, self.rules.sheets, window)
         book = rulebook_of(self.rules.pages(), self.trained, window, self._item_type)

@@ -16,8 +16,9 @@ import numpy as np
 
 from intertx_spark.errors import IntertxError, RunFailure, is_bad_path
 from intertx_spark.files import Location, redact
+from intertx_spark.results.migration import migrated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY = "summary.json"
 STAGING_PREFIX = "_staging-"
 # A reader takes no lock, so it looks again when a writer has moved things in the meantime.
@@ -92,7 +93,7 @@ def read_summary(file: Location) -> dict[str, Any] | None:
         version = summary["format_version"]
         if version <= FORMAT_VERSION:
             Manifest.of(summary)
-            return summary
+            return migrated(summary)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise IntertxError(f"{file} is damaged, or is not intertx's. Give another folder.") from None
     raise IntertxError(

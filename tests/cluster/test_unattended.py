@@ -80,6 +80,16 @@ def test_a_result_of_format_1_opens_whole_and_still_predicts(spark):
     assert (str(forecast.day), forecast.rule, forecast.confidence) == ("2030-01-02", "sound@0 => Door open@1", 1)
 
 
+def test_a_range_from_0_in_format_1_keeps_its_meaning_when_saved_again(spark, tmp_path):
+    log = pd.DataFrame({"t": [0, 0, 100, 101], "i": ["a", "b", "a", "b"]})
+    itx.mine(log, time="t", items="i", within="0..5", min_count=2).save(tmp_path / "old")
+    assert itx.load(tmp_path / "old").evaluated(log).rules.first().test_freq == 2
+    file = tmp_path / "old/summary.json"
+    file.write_text(file.read_text().replace('"format_version": 2', '"format_version": 1'))
+    itx.load(tmp_path / "old").save(tmp_path / "again")
+    assert itx.load(tmp_path / "again").evaluated(log).rules.first().test_freq == 1
+
+
 def test_kernels_compile_once_wherever_the_package_is_unpacked(tmp_path):
     package = Path(itx.__file__).parent
     shutil.copytree(package, tmp_path / "unpacked/intertx_spark", ignore=shutil.ignore_patterns("__pycache__"))

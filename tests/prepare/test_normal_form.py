@@ -44,3 +44,12 @@ def test_categories_and_labels(spark):
         f"Z z => sky={JOINED}": 2,
         f"sky={JOINED} => Z z": 2,
     }
+
+
+def test_whole_floats_are_spelt_as_integers_at_any_size(spark):
+    rows = spark.sql("select explode(array(7D, 1e7D, 0.5D, double('nan'))) as code")
+    assert {row["items"][0].item for row in itx.mine(rows, items="code", min_count=1).itemsets.collect()} == {
+        "7",
+        "10000000",
+        "0.5",
+    }
