@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 from py4j.protocol import Py4JJavaError
 from pyspark import RDD, SparkContext
 from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
 
 from intertx_spark.cluster.holdings import Holdings, Parcel
 from intertx_spark.errors import RunFailure
 from intertx_spark.mining.bag import Bag, Keyed, by_key, merged
-from intertx_spark.mining.hashing import SOURCE_CHANGED
+from intertx_spark.mining.hashing import SOURCE_CHANGED, too_many_items
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -36,13 +37,14 @@ def _finished(finish: Parcel, pairs: Keyed) -> Iterator:
     return ((key, function(key, value)) for key, value in pairs)
 
 
-def _collected(rdd: RDD) -> list:
-    """A task's error comes back as text in a JVM's trace, so the one that users must act on is raised afresh."""
+def collected(distributed: RDD | DataFrame) -> list:
+    """A task's error comes back as text in a JVM's trace, so those that users must act on are raised afresh."""
     try:
-        return rdd.collect()
+        return distributed.collect()
     except (Py4JJavaError, PySparkException) as error:
-        if SOURCE_CHANGED in str(error):
-            raise RunFailure(SOURCE_CHANGED) from None
+        for known in (RunFailure(SOURCE_CHANGED), too_many_items()):
+            if str(known) in str(error):
+                raise known from None
         raise
 
 
@@ -65,7 +67,7 @@ class SparkBag(Bag[T]):
 
     def collect(self, function: Callable[[T], U]) -> list[U]:
         with Holdings(self.rdd.context) as holdings:
-            return _collected(self.rdd.mapPartitions(partial(_each, holdings.send(function))))
+            return collected(self.rdd.mapPartitions(partial(_each, holdings.send(function))))
 
     def reduce(
         self,
@@ -77,9 +79,9 @@ class SparkBag(Bag[T]):
         with Holdings(self.rdd.context) as holdings:
             pairs = self.rdd.mapPartitions(partial(_all_of_each, holdings.send(task)))
             if small:
-                return dict(merged(group, combine, finish) for group in by_key(_collected(pairs)).items())
+                return dict(merged(group, combine, finish) for group in by_key(collected(pairs)).items())
             summed = pairs.reduceByKey(combine, self.rdd.getNumPartitions())
-            return dict(_collected(summed.mapPartitions(partial(_finished, holdings.send(finish)))))
+            return dict(collected(summed.mapPartitions(partial(_finished, holdings.send(finish)))))
 
 
 @dataclass(frozen=True)

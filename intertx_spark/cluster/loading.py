@@ -12,14 +12,16 @@ from pyspark.sql.types import ArrayType
 
 from intertx_spark import limits
 from intertx_spark.clock import Clock
-from intertx_spark.cluster.bag import Executors, SparkBag
+from intertx_spark.cluster.bag import Executors, SparkBag, collected
 from intertx_spark.cluster.holdings import Holdings, is_one_machine
 from intertx_spark.cluster.packing import (
     census_shares,
     from_bytes,
+    hash_shares,
     items_in_share,
     one_share,
     packed,
+    union,
     unpacked,
     whole_share,
 )
@@ -81,7 +83,7 @@ class _Stored:
     digests: dict[int, int] = field(default_factory=dict)  # by partition
 
     def read(self) -> "_Stored":
-        figures = self.frame.selectExpr("spark_partition_id()", "size", "items", "digest", "sample").collect()
+        figures = collected(self.frame.selectExpr("spark_partition_id()", "size", "items", "digest", "sample"))
         for partition, size, items, digest, sample in figures:
             self.fragments, self.size, self.items = self.fragments + 1, self.size + size, self.items + items
             self.digests[partition] = digest_sum([self.digests.get(partition, 0), digest])
@@ -99,23 +101,24 @@ class _Stored:
             raise RunFailure(SOURCE_CHANGED)
         return SparkBag(rows.mapPartitionsWithIndex(partial(unpacked, self.digests)), self.holdings)
 
-    def _merged_on_executors(self, finish: Callable[[int, Any], Any]) -> dict[int, Any]:
+    def _merged_on_executors(self, split: Callable, combine: Callable, finish: Callable) -> dict[int, Any]:
         # The sample has about one in 10,000 of the distinct items.
-        shares = partial(census_shares, 1 + len(self.sample) // _SAMPLED_IN_A_SHARE)
-        return self.bag("census").reduce(shares, one_share, finish, small=False)
+        shares = partial(split, 1 + len(self.sample) // _SAMPLED_IN_A_SHARE)
+        return self.bag("census").reduce(shares, combine, finish, small=False)
 
     def check_distinct_items(self) -> None:
         """Only near the limit does the sample leave it open, and then the executors count."""
         if surely_too_many(self.sample):
             raise too_many_items()
         is_open = self.items > limits.DISTINCT_ITEMS and maybe_too_many(self.sample)
-        if is_open and sum(self._merged_on_executors(items_in_share).values()) > limits.DISTINCT_ITEMS:
+        counts = self._merged_on_executors(hash_shares, union, items_in_share) if is_open else {}
+        if sum(counts.values()) > limits.DISTINCT_ITEMS:
             raise too_many_items()
 
     def census(self) -> Census:
         if self.fragments <= _CENSUSES_ON_DRIVER and self.items <= _ITEMS_ON_DRIVER:
             return Census.merge([census for [census] in self.collect("census")])
-        shares = self._merged_on_executors(whole_share)
+        shares = self._merged_on_executors(census_shares, one_share, whole_share)
         return replace(shares.pop(-1), items=pa.concat_tables(shares.values()))
 
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy import ndarray
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
 from intertx_spark.cluster.holdings import settle_worker
+from intertx_spark.mining.arrays import run_starts
 from intertx_spark.mining.fragments import Census, pack
-from intertx_spark.mining.hashing import check_unchanged, item_hashes, surely_too_many
+from intertx_spark.mining.hashing import check_unchanged, item_hashes, surely_too_many, too_many_items
 
 _SCHEMA = pa.schema(
     [
@@ -47,7 +49,7 @@ def _pack_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatc
         yield pa.record_batch([[value] for value in row], schema=_SCHEMA)
         seen.update(sample)
         if surely_too_many(seen):
-            return  # the driver will see the same and refuse, so the rest need not be read
+            raise too_many_items()  # only an error stops Spark from reading the rest
 
 
 def packed(rows: DataFrame) -> DataFrame:
@@ -77,8 +79,20 @@ def one_share(a: Any, b: Any) -> Census | pa.Table:
     return Census.merge([a, b]) if isinstance(a, Census) else Census.summed([a, b])
 
 
-def items_in_share(share: int, counts: Any) -> int:
-    return 0 if share < 0 else len(counts)
+def hash_shares(shares: int, census: Census) -> Iterator[tuple[int, ndarray]]:
+    """The items' hashes in shares, which count the items at a small part of their size."""
+    hashes = item_hashes(census.items["item"])
+    share_of = hashes % np.uint64(shares)
+    return ((share, hashes[share_of == share]) for share in range(shares))
+
+
+def union(some: ndarray, others: ndarray) -> ndarray:
+    both = np.sort(np.concatenate([some, others]))
+    return both[run_starts([both])]
+
+
+def items_in_share(_share: int, hashes: ndarray) -> int:
+    return len(hashes)
 
 
 def whole_share(_share: int, value: Any) -> Any:
