@@ -2,6 +2,7 @@
 
 import errno
 import os
+import queue
 import signal
 import subprocess
 import sys
@@ -127,20 +128,20 @@ def test_ctrl_c_stops_the_threads_and_starts_no_more(ctrl_c):
 
 
 def test_ctrl_c_stops_the_depth_first_search(ctrl_c, monkeypatch):
-    endings = []
+    endings = queue.Queue()
 
     def interrupted(*arguments, descend=descent.descend):
         [stack] = [each for each in arguments if isinstance(each, Stack)]
         ctrl_c()
         while not stack.stop[0]:
             time.sleep(0.001)
-        endings.append(descend(*arguments))
-        return endings[-1]
+        endings.put(ending := descend(*arguments))
+        return ending
 
     monkeypatch.setattr(descent, "descend", interrupted)
     with pytest.raises(KeyboardInterrupt):
         mine_rows([(0, (step,), list("abcd")) for step in range(9)], {"maxspan": 1, "min_count": 2})
-    assert endings == [(0, OUT_OF_WORK)]
+    assert endings.get(timeout=120) == (0, OUT_OF_WORK)
 
 
 LINKING = """

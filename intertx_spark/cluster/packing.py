@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy import ndarray
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from intertx_spark.cluster.holdings import settle_worker
 from intertx_spark.mining.arrays import run_starts
@@ -27,6 +28,7 @@ _SCHEMA = pa.schema(
 
 # While Spark writes a partition to disk, it holds the last hundred rows in its heap. Many distinct items would fill it.
 _ITEM_BYTES_WORTH_COMPRESSING = 2_000_000
+_TOO_MANY = -1  # in place of a fragment's size
 
 
 def _as_bytes(thing: object, compress: bool) -> bytes:
@@ -48,14 +50,18 @@ def _pack_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatc
         row = [census.size, len(census.items), census.digest, sample, *packed]
         yield pa.record_batch([[value] for value in row], schema=_SCHEMA)
         seen.update(sample)
-        if surely_too_many(seen):
-            raise too_many_items()  # only an error stops Spark from reading the rest
+        # Only an error stops Spark from reading the rest. Spark 4 looks for a worker's error only when it cannot
+        # write to it, and a failed worker drains its input. So this one stops reading, and sends rows
+        # on which Spark itself fails.
+        while surely_too_many(seen):
+            yield pa.record_batch([[value] for value in [_TOO_MANY, 0, 0, [], b"", b""]], schema=_SCHEMA)
 
 
 def packed(rows: DataFrame) -> DataFrame:
     """A row for each fragment: a few figures from its census, the census and itself."""
     schema = "size long, items long, digest long, sample array<long>, census binary, fragment binary"
-    return rows.mapInArrow(_pack_partition, schema)
+    refusal = F.assert_true(F.col("size") != _TOO_MANY, str(too_many_items()))
+    return rows.mapInArrow(_pack_partition, schema).where(refusal.isNull())
 
 
 def unpacked(first_read: dict[int, int], partition: int, rows: Iterable[tuple[int, bytes]]) -> Iterator[Any]:

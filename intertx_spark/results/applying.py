@@ -118,7 +118,7 @@ class Applier:
         overlap = _overlap(self.summary, facts["steps"], test.table.facts.get("files")) if check_overlap else None
         facts |= {"input": test.table.facts, "overlap": overlap, "seconds": round(time.perf_counter() - started, 3)}
         facts["holdout_from"] = None if check_overlap else self.trained.holdout_from
-        facts["notes"] = (
+        facts["notes"] = facts["notes"] + (
             [overlap] if overlap else [] if facts["transactions"] else ["The test data has no transactions."]
         )
         form = Form(book.legend, self.trained, self._item_type, tested=True)

@@ -85,3 +85,8 @@ def test_many_distinct_items_are_stored_compressed():
     [row] = (batch.to_pylist()[0] for batch in packing._pack_partition(items.to_batches()))
     assert len(row["census"]) < items.nbytes / 2
     assert packing.from_bytes(row["fragment"]).items.equals(items["items"].combine_chunks())
+
+
+def test_reading_stops_once_the_distinct_items_are_surely_too_many(spark):
+    with pytest.raises(itx.IntertxError, match="more than 10,000,000 distinct values"):
+        itx.mine(spark.range(0, 10**12, 1, 1), items="id", min_count=2)
