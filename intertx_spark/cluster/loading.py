@@ -47,6 +47,8 @@ DRIVER_SIZE = 16_000_000
 _CENSUSES_ON_DRIVER, _ITEMS_ON_DRIVER = 16, 5_000_000
 _SAMPLED_IN_A_SHARE = 100
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
+# The JVM only interprets a method of over 8,000 bytes, such as one that reads every spelling of a date.
+_COMPILED_METHODS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
 
 
 def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
@@ -61,7 +63,7 @@ def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
 
 def load(prepared: Prepared, slots: int, holdings: Holdings, rows: DataFrame | None = None) -> Loaded | None:
     """The input's rows, or those given, as fragments. None if there are none."""
-    with reading_rows():
+    with reading_rows(), by_default(prepared.frame.sparkSession, _COMPILED_METHODS):
         rows = prepared.rows(holdings.keep) if rows is None else rows
         with quick_batches(rows):
             loaded = _load(rows, prepared.clock, slots, holdings)
