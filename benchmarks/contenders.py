@@ -14,7 +14,7 @@ from benchmarks import digest
 from benchmarks.digest import Digest
 from benchmarks.spark import CORES, release_heap, session
 from intertx_spark.cluster.loading import quick_batches
-from intertx_spark.mining.exact import as_typed, least_mass
+from intertx_spark.mining.exact import as_typed, min_weighted_count
 
 Options = dict[str, Any]
 
@@ -25,7 +25,7 @@ def window_width(options: Options) -> int:
 
 def least_count(options: Options, transactions: int) -> int:
     """The count that our threshold comes to, so that a peer's floats cannot move it."""
-    return options.get("min_count") or least_mass(as_typed(options["min_support"]), transactions)
+    return options.get("min_count") or min_weighted_count(as_typed(options["min_support"]), transactions)
 
 
 def _drain(batches: Iterator[Any]) -> Iterator[Any]:

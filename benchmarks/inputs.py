@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.spark import session
 from intertx_spark import synthetic
-from intertx_spark.files import location
+from intertx_spark.fs.paths import location
 from intertx_spark.synthetic import output
 from intertx_spark.synthetic.chunks import chunk_count, make_chunk
 from intertx_spark.synthetic.patterns import draw_patterns

@@ -14,10 +14,10 @@ import pyarrow as pa
 
 from intertx_spark.clock import Clock, Span
 from intertx_spark.mining.bag import MemoryBag, Threads
-from intertx_spark.mining.fragments import Census, pack
-from intertx_spark.mining.miner import Job, mine_loaded
-from intertx_spark.mining.staging import Loaded
-from intertx_spark.mining.window import Window
+from intertx_spark.mining.database.build import LoadedInput
+from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.window import Window
+from intertx_spark.mining.miner import MiningSpec, mine_loaded
 from intertx_spark.options import Options
 from intertx_spark.synthetic import Recipe
 from intertx_spark.synthetic.chunks import chunk_count, make_chunk
@@ -35,13 +35,15 @@ SWEEPS: dict[str, list] = {
 }
 
 
-def in_memory(rows: pa.Table) -> Loaded:
-    fragments, censuses = zip(*pack(rows.to_batches(), 0), strict=True)
-    return Loaded(MemoryBag(list(fragments)), len(fragments), Census.merge(censuses), Threads(), Clock(Span.parse(1)))
+def in_memory(rows: pa.Table) -> LoadedInput:
+    fragments, input_stats_parts = zip(*pack(rows.to_batches(), 0), strict=True)
+    return LoadedInput(
+        MemoryBag(list(fragments)), len(fragments), InputStats.merge(input_stats_parts), Threads(), Clock(Span.parse(1))
+    )
 
 
 @cache
-def generated(**parameters: Any) -> Loaded:
+def generated(**parameters: Any) -> LoadedInput:
     recipe = Recipe.parse(parameters)
     patterns = draw_patterns(recipe)
     table = pa.Table.from_batches(make_chunk(recipe, patterns, number) for number in range(chunk_count(recipe)))
@@ -53,7 +55,7 @@ def passes(algorithm: str, min_support: float = 0.007, hash_buckets: int = 500_0
     parameters = USUAL | changes
     given = {"algorithm": algorithm, "min_support": min_support, "hash_buckets": hash_buckets, "rules": False}
     options = Options.parse({"time": "t", "items": "items", "maxspan": parameters["maxspan"], **given})
-    job = Job(options, Window.of(options))
+    job = MiningSpec(options, Window.of(options))
     runs = [mine_loaded(generated(**parameters), job, lambda _: None).summary["passes"] for _ in range(3)]
     return next(run for run in runs if milliseconds(run) == statistics.median_low(map(milliseconds, runs)))
 
@@ -74,7 +76,7 @@ def main(plot: Path) -> None:
             click.echo(f"| {name} | {support:.1%} | {algorithm} | {run[1]['candidates']:,} | {times} |")
     left = [passes("eh-apriori", hash_buckets=size)[1]["candidates"] for size in SWEEPS["hash_buckets"]]
     click.echo(f"\nEH-Apriori's C2 at {SWEEPS['hash_buckets']} buckets: {left}")
-    figure, panels = plt.subplots(2, 3, figsize=(12, 6), layout="constrained")
+    figure, panels = plt.subplots(2, 3, figsize=(12, 6), partitioner="constrained")
     for panel, (parameter, values) in zip(panels.flat, SWEEPS.items(), strict=True):
         for algorithm in ALGORITHMS:
             panel.plot(
@@ -84,7 +86,7 @@ def main(plot: Path) -> None:
                 label=algorithm,
             )
         panel.set(xlabel=parameter, ylabel="all passes, ms", xticks=values, ylim=(0, None))
-    panels[0, 0].legend()
+    panels[0, 0].dictionary()
     figure.suptitle("T5-I3-W3-N1000-D100K at 0.7% support, one parameter varied at a time")
     plot.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(plot, dpi=80)

@@ -14,7 +14,7 @@ from benchmarks.inputs import Sources
 from benchmarks.memory import PeakMemory
 from benchmarks.worker import Workers
 from benchmarks.workloads import t5
-from operations.standalone import HOST, SPARK_HOME, spark_environment
+from scripts.standalone import HOST, SPARK_HOME, spark_environment
 
 ROOT = Path(__file__).resolve().parents[1]
 MILLION = 1_000_000

@@ -18,7 +18,7 @@ from benchmarks.contenders import Options, read_into_python
 from benchmarks.inputs import Sources
 from benchmarks.shapes import JOBS
 from benchmarks.spark import CORES, HEAP, session
-from operations.standalone import SPARK_HOME, spark_environment
+from scripts.standalone import SPARK_HOME, spark_environment
 
 ROOT = Path(__file__).resolve().parents[1]
 SUBMIT: list[str | Path] = [SPARK_HOME / "bin/spark-submit", "--driver-memory", HEAP, "--master"]

@@ -7,7 +7,7 @@ from intertx_spark.errors import IntertxError, RunFailure
 
 if TYPE_CHECKING:
     from intertx_spark.api import inspect, load, mine
-    from intertx_spark.results.model import Model
+    from intertx_spark.api.model import Model
 
 __version__ = "0.1.0"
 __all__ = ["IntertxError", "Model", "RunFailure", "inspect", "load", "mine"]

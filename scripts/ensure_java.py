@@ -5,7 +5,7 @@ import sys
 from importlib import invalidate_caches
 from importlib.metadata import version
 
-from intertx_spark.cli.java import CHECKOUT_JAVA, java_home
+from intertx_spark.cli.runtime.java import CHECKOUT_JAVA, java_home
 from intertx_spark.errors import IntertxError
 
 

@@ -13,14 +13,14 @@ DAYS = pd.date_range("2024-01-01", periods=30)
 FOLLOWS = {"time": "day", "step": "1d", "items": "event", "maxspan": 1, "min_count": 5}
 
 
-def visits(days=DAYS, shops=("north", "south")):
+def occurrences(days=DAYS, shops=("north", "south")):
     events = [(shop, day, ["ring", "open", "shut"][n % 3]) for shop in shops for n, day in enumerate(days)]
     return pd.DataFrame(events, columns=["shop", "day", "event"])
 
 
 @pytest.fixture(scope="module")
 def model(spark):
-    return itx.mine(visits(), series="shop", **FOLLOWS)
+    return itx.mine(occurrences(), series="shop", **FOLLOWS)
 
 
 def same(a, b):
@@ -29,8 +29,8 @@ def same(a, b):
 
 @pytest.mark.parametrize("writer", ["driver", "threads", "executors"])
 def test_a_saved_model_loads_whole_and_can_be_saved_over_itself(model, tmp_path, monkeypatch, writer):
-    monkeypatch.setattr("intertx_spark.results.holders.WRITTEN_BY_THE_DRIVER", 100 * (writer == "driver"))
-    monkeypatch.setattr("intertx_spark.results.model.is_one_machine", lambda _: writer == "threads")
+    monkeypatch.setattr("intertx_spark.model.table_sources.WRITTEN_BY_THE_DRIVER", 100 * (writer == "driver"))
+    monkeypatch.setattr("intertx_spark.api.model.is_one_machine", lambda _: writer == "threads")
     model.save(tmp_path / "out")
     loaded = itx.load(tmp_path / "out")
     loaded.save(tmp_path / "out", overwrite=True)
@@ -41,9 +41,14 @@ def test_a_saved_model_loads_whole_and_can_be_saved_over_itself(model, tmp_path,
 
 
 def test_an_empty_result_has_the_full_schema(model):
-    empty = itx.mine(visits(), series="shop", **FOLLOWS | {"min_count": 99})
+    empty = itx.mine(occurrences(), series="shop", **FOLLOWS | {"min_count": 99})
     assert (empty.rules.schema, empty.itemsets.schema) == (model.rules.schema, model.itemsets.schema)
-    assert empty.rules.count() == empty.predict(visits()).count() == empty.evaluate(visits(DAYS.shift(99))).count() == 0
+    assert (
+        empty.rules.count()
+        == empty.predict(occurrences()).count()
+        == empty.evaluate(occurrences(DAYS.shift(99))).count()
+        == 0
+    )
 
 
 def test_the_session_is_left_as_it_was_and_the_input_is_read_once(spark):
@@ -71,22 +76,22 @@ def test_labels_and_a_hierarchy_are_saved_and_used_on_new_data(spark, tmp_path):
 def test_a_hierarchy_file_without_a_header_is_refused(spark, tmp_path):
     (tmp_path / "tree.csv").write_text("ring,sound\nknock,sound\n")
     with pytest.raises(itx.IntertxError, match="child,parent"):
-        itx.mine(visits(), hierarchy=str(tmp_path / "tree.csv"), **FOLLOWS)
+        itx.mine(occurrences(), hierarchy=str(tmp_path / "tree.csv"), **FOLLOWS)
 
 
 def test_holdout_is_evaluation_on_the_later_rows(spark):
-    held = itx.mine(visits(), series="shop", holdout_from="2024-01-19", **FOLLOWS)
-    early = itx.mine(visits(DAYS[:18]), series="shop", **FOLLOWS)
-    same(held.rules, early.evaluate(visits(DAYS[18:])))
+    held = itx.mine(occurrences(), series="shop", holdout_from="2024-01-19", **FOLLOWS)
+    early = itx.mine(occurrences(DAYS[:18]), series="shop", **FOLLOWS)
+    same(held.rules, early.evaluate(occurrences(DAYS[18:])))
     assert (held.summary["transactions"], held.summary["evaluation"]["transactions"]) == (36, 24)
     with pytest.warns(UserWarning, match="60% of the test data's time overlaps"):
-        early.evaluate(visits())
+        early.evaluate(occurrences())
     with pytest.raises(itx.IntertxError, match="The model fixes maxspan"):
-        early.evaluate(visits(), maxspan=5)
+        early.evaluate(occurrences(), maxspan=5)
 
 
 def test_predictions_have_real_times_and_series(model):
-    recent = pd.concat([visits(DAYS[:1], ["east"]), visits(DAYS[:2], ["west"])])
+    recent = pd.concat([occurrences(DAYS[:1], ["east"]), occurrences(DAYS[:2], ["west"])])
     assert sorted(model.predict(recent).collect()) == [
         ("east", dt.date(2024, 1, 2), dt.date(2024, 1, 1), 1, "open", "ring@0 => open@1", 1.0, 3.0, None),
         ("west", dt.date(2024, 1, 3), dt.date(2024, 1, 2), 1, "shut", "open@0 => shut@1", 1.0, 3.0, None),
@@ -118,7 +123,7 @@ def test_baskets_get_suggestions_and_fishers_test(spark):
 )
 def test_bad_options_get_one_message(spark, options, message):
     with pytest.raises(itx.IntertxError, match=message):
-        itx.mine(visits(), **FOLLOWS | options)
+        itx.mine(occurrences(), **FOLLOWS | options)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import intertx_spark as itx
-from intertx_spark import api
+from intertx_spark.api import functions
 from intertx_spark.mining.miner import mine_loaded
 from tests.support.in_memory import records, seams
 
@@ -63,7 +63,7 @@ def test_case(spark, monkeypatch, case):
             itx.mine(frame_of(spark, case), **case["options"])
         return
     runs = []
-    monkeypatch.setattr(api, "mine_loaded", lambda *arguments: runs.append(arguments) or mine_loaded(*arguments))
+    monkeypatch.setattr(functions, "mine_loaded", lambda *arguments: runs.append(arguments) or mine_loaded(*arguments))
     model = itx.mine(frame_of(spark, case), **case["options"])
     assert model.summary["transactions"] == case["expect"]["transactions"]
     itemsets, rules = ([row.asDict(True) for row in table.collect()] for table in (model.itemsets, model.rules))
@@ -72,8 +72,8 @@ def test_case(spark, monkeypatch, case):
         for algorithm in ("e-apriori", "eh-apriori", "ea-apriori", "pwm"):
             other = replace(job, options=replace(job.options, algorithm=algorithm))
             with seams(blocks=3):
-                findings = mine_loaded(loaded, other, progress)
-            check(records(other, findings, "itemsets"), records(other, findings, "rules"), case["expect"])
+                result = mine_loaded(loaded, other, progress)
+            check(records(other, result, "itemsets"), records(other, result, "rules"), case["expect"])
 
 
 def test_pwm_follows_the_papers_figure_4(spark):

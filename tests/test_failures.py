@@ -15,16 +15,16 @@ import pytest
 from py4j.protocol import Py4JNetworkError
 from pyspark.errors import PySparkException
 
-from intertx_spark.cli.mine import finish
+from intertx_spark.cli.commands.mine import finish
 from intertx_spark.errors import IntertxError, RunFailure, is_bad_path
-from intertx_spark.files import LocalLocation
-from intertx_spark.hadoop_files import as_os_errors
-from intertx_spark.kernels.depth_first import OUT_OF_WORK, Stack
-from intertx_spark.mining import descent
+from intertx_spark.fs.hadoop import as_os_errors
+from intertx_spark.fs.local import LocalLocation
+from intertx_spark.kernels.eclat import OUT_OF_WORK, Stack
 from intertx_spark.mining.bag import Threads, stop_flag
-from intertx_spark.prepare.sql import reading_rows
-from intertx_spark.results.storage import open_result
-from tests.results.editions import save_edition
+from intertx_spark.mining.itemsets import projected_database
+from intertx_spark.sql.expressions import reading_rows
+from intertx_spark.storage.folders import open_result
+from tests.storage.editions import save_edition
 from tests.support.in_memory import mine_rows
 
 UNREAD = "[FAILED_READ_FILE.NO_HINT] Encountered error while reading file file:/a.parquet.\n\tat a.B.c(B.java:1)\n"
@@ -130,15 +130,15 @@ def test_ctrl_c_stops_the_threads_and_starts_no_more(ctrl_c):
 def test_ctrl_c_stops_the_depth_first_search(ctrl_c, monkeypatch):
     endings = queue.Queue()
 
-    def interrupted(*arguments, descend=descent.descend):
+    def interrupted(*arguments, run_eclat=projected_database.run_eclat):
         [stack] = [each for each in arguments if isinstance(each, Stack)]
         ctrl_c()
         while not stack.stop[0]:
             time.sleep(0.001)
-        endings.put(ending := descend(*arguments))
+        endings.put(ending := run_eclat(*arguments))
         return ending
 
-    monkeypatch.setattr(descent, "descend", interrupted)
+    monkeypatch.setattr(projected_database, "run_eclat", interrupted)
     with pytest.raises(KeyboardInterrupt):
         mine_rows([(0, (step,), list("abcd")) for step in range(9)], {"maxspan": 1, "min_count": 2})
     assert endings.get(timeout=120) == (0, OUT_OF_WORK)
@@ -146,7 +146,7 @@ def test_ctrl_c_stops_the_depth_first_search(ctrl_c, monkeypatch):
 
 LINKING = """
 import numpy, os, signal, threading
-from intertx_spark.kernels.tree import link
+from intertx_spark.kernels.trie import link
 
 def linked(nodes):
     return link(*numpy.zeros((2, nodes), "i4"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import intertx_spark
 
 PACKAGE = Path(intertx_spark.__file__).parent
-LAYERS = ["cli", "api", "results", "cluster", "prepare", "mining", "kernels"]
+LAYERS = ["cli", "api", "report", "model", "storage", "cluster", "prepare", "readers", "sql", "mining", "kernels"]
 
 
 def imports(layer):

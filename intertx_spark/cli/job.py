@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from intertx_spark.errors import IntertxError, is_bad_path, suggestion
-from intertx_spark.option_checks import check_threshold, check_together
 from intertx_spark.options import Options
+from intertx_spark.options.checks import check_threshold, check_together
 
 JOB_KEYS = ("input", "output", "overwrite")
 # A flag for one of a pair also displaces the file's value for the other.

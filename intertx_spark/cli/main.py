@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import click
 
 from intertx_spark import __version__
-from intertx_spark.cli.demo import demo
-from intertx_spark.cli.evaluate import evaluate
-from intertx_spark.cli.generate import generate
-from intertx_spark.cli.inspect import inspect
-from intertx_spark.cli.mine import mine
-from intertx_spark.cli.predict import predict
-from intertx_spark.cli.report import report
-from intertx_spark.cli.show import show
+from intertx_spark.cli.commands.demo import demo
+from intertx_spark.cli.commands.evaluate import evaluate
+from intertx_spark.cli.commands.generate import generate
+from intertx_spark.cli.commands.inspect import inspect
+from intertx_spark.cli.commands.mine import mine
+from intertx_spark.cli.commands.predict import predict
+from intertx_spark.cli.commands.report import report
+from intertx_spark.cli.commands.show import show
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import IntertxError, RunFailure
-from intertx_spark.files import redact
-from intertx_spark.results.lock import announce_wait
+from intertx_spark.fs.credentials import redact
+from intertx_spark.storage.lock import announce_wait
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
-from intertx_spark.cli.signals import SECONDS_FOR_A_STEP, ended_by_signals
+from intertx_spark.cli.runtime.signals import SECONDS_FOR_A_STEP, ended_by_signals
 from intertx_spark.stopping import afterwards
 
 

@@ -67,7 +67,7 @@ def _with_display_names(rules: list[Row], labels: "pa.Table | None") -> list[Row
         return rules
     import pyarrow as pa
 
-    from intertx_spark.item_patterns import display_names
+    from intertx_spark.items.patterns import display_names
 
     sides = ("antecedent", "consequent")
     items = list({str(each["item"]) for rule in rules for side in sides for each in rule[side]})

@@ -10,29 +10,29 @@ from pyspark import RDD, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
-from intertx_spark.cluster.holdings import Holdings, Parcel
+from intertx_spark.cluster.resources import MaybeBroadcast, SparkResources
 from intertx_spark.errors import RunFailure
 from intertx_spark.mining.bag import Bag, Keyed, by_key, merged
-from intertx_spark.mining.hashing import SOURCE_CHANGED, too_many_items
+from intertx_spark.mining.database.hashing import SOURCE_CHANGED, too_many_items
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 
-def _each(function: Parcel, things: Iterable) -> Iterator:
+def _each(function: MaybeBroadcast, things: Iterable) -> Iterator:
     return map(function.open(), things)
 
 
-def _all_of_each(function: Parcel, things: Iterable) -> Iterator:
+def _all_of_each(function: MaybeBroadcast, things: Iterable) -> Iterator:
     return (piece for pieces in _each(function, things) for piece in pieces)
 
 
-def _built(build: Parcel, pieces: Keyed) -> Iterator:
+def _built(build: MaybeBroadcast, pieces: Keyed) -> Iterator:
     function, groups = build.open(), by_key(pieces)
     return (function(number, groups.pop(number)) for number in sorted(groups))
 
 
-def _finished(finish: Parcel, pairs: Keyed) -> Iterator:
+def _finished(finish: MaybeBroadcast, pairs: Keyed) -> Iterator:
     function = finish.open()
     return ((key, function(key, value)) for key, value in pairs)
 
@@ -51,23 +51,23 @@ def collected(distributed: RDD | DataFrame) -> list:
 @dataclass
 class SparkBag(Bag[T]):
     rdd: RDD
-    holdings: Holdings
+    resources: SparkResources
     in_memory = False
 
     def map(self, function: Callable[[T], U]) -> Bag[U]:
-        return SparkBag(self.rdd.mapPartitions(partial(_each, self.holdings.send(function))), self.holdings)
+        return SparkBag(self.rdd.mapPartitions(partial(_each, self.resources.send(function))), self.resources)
 
     def kept(self) -> Bag[T]:
-        return SparkBag(self.holdings.keep(self.rdd), self.holdings)
+        return SparkBag(self.resources.keep(self.rdd), self.resources)
 
     def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> Bag[U]:
-        pieces = self.rdd.mapPartitions(partial(_all_of_each, self.holdings.send(route)))
+        pieces = self.rdd.mapPartitions(partial(_all_of_each, self.resources.send(route)))
         arrived = pieces.partitionBy(max(homes) + 1, lambda number: homes[number])
-        return SparkBag(arrived.mapPartitions(partial(_built, self.holdings.send(build))), self.holdings)
+        return SparkBag(arrived.mapPartitions(partial(_built, self.resources.send(build))), self.resources)
 
     def collect(self, function: Callable[[T], U]) -> list[U]:
-        with Holdings(self.rdd.context) as holdings:
-            return collected(self.rdd.mapPartitions(partial(_each, holdings.send(function))))
+        with SparkResources(self.rdd.context) as resources:
+            return collected(self.rdd.mapPartitions(partial(_each, resources.send(function))))
 
     def reduce(
         self,
@@ -76,12 +76,12 @@ class SparkBag(Bag[T]):
         finish: Callable[[Any, Any], U],
         small: bool,
     ) -> dict[Any, U]:
-        with Holdings(self.rdd.context) as holdings:
-            pairs = self.rdd.mapPartitions(partial(_all_of_each, holdings.send(task)))
+        with SparkResources(self.rdd.context) as resources:
+            pairs = self.rdd.mapPartitions(partial(_all_of_each, resources.send(task)))
             if small:
                 return dict(merged(group, combine, finish) for group in by_key(collected(pairs)).items())
             summed = pairs.reduceByKey(combine, self.rdd.getNumPartitions())
-            return dict(collected(summed.mapPartitions(partial(_finished, holdings.send(finish)))))
+            return dict(collected(summed.mapPartitions(partial(_finished, resources.send(finish)))))
 
 
 @dataclass(frozen=True)
@@ -91,5 +91,5 @@ class Executors:
     remote: bool = True
 
     def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]:
-        with Holdings(self.context) as holdings:
-            return SparkBag[Any](self.context.parallelize(parts, len(parts)), holdings).collect(function)
+        with SparkResources(self.context) as resources:
+            return SparkBag[Any](self.context.parallelize(parts, len(parts)), resources).collect(function)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from intertx_spark.cluster.holdings import Holdings, Parcel
+from intertx_spark.cluster.resources import MaybeBroadcast, SparkResources
 from intertx_spark.mining.bag import MemoryBag
 
 _ROWS_WORTH_A_TASK = 20_000
@@ -17,18 +17,20 @@ _ROWS_IN_A_TASK = 2_000_000
 _ROWS_IN_A_BATCH = 20_000
 
 
-def _build(build: Parcel, parcels: list[Parcel], numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _build(
+    build: MaybeBroadcast, shipped: list[MaybeBroadcast], numbers: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     function = build.open()
     for batch in numbers:
         for number in batch[0].to_pylist():
-            for part in parcels[number].open():
+            for part in shipped[number].open():
                 for start in range(0, len(part), _ROWS_IN_A_BATCH):
                     yield function(part.take(slice(start, start + _ROWS_IN_A_BATCH)))
 
 
 def frame_of(
     spark: SparkSession,
-    holdings: Holdings,
+    resources: SparkResources,
     parts: Sequence[Any],
     build: Callable[[Any], pa.RecordBatch],
     schema: pa.Schema,
@@ -40,7 +42,7 @@ def frame_of(
         [part.take(slice(len(part) * task // tasks, len(part) * (task + 1) // tasks)) for part in parts]
         for task in range(tasks)
     ]
-    task = partial(_build, holdings.send(build), [holdings.send(share) for share in shares])
+    task = partial(_build, resources.send(build), [resources.send(share) for share in shares])
     return spark.range(0, tasks, 1, tasks).mapInArrow(task, from_arrow_schema(schema))
 
 
@@ -48,23 +50,25 @@ def _as_row(thing: object) -> tuple[bytes]:
     return (pickle.dumps(thing, pickle.HIGHEST_PROTOCOL),)
 
 
-def _spell_out(task: Parcel, parcels: list[Parcel], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _decode_rows(
+    task: MaybeBroadcast, shipped: list[MaybeBroadcast], batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     function = task.open()
     for value in (value for batch in batches for value in batch[0].to_pylist()):
-        yield from function(parcels[value].open() if parcels else pickle.loads(value))
+        yield from function(shipped[value].open() if shipped else pickle.loads(value))
 
 
 def frame_of_bag(
     spark: SparkSession,
-    holdings: Holdings,
+    resources: SparkResources,
     bag: Any,
     task: Callable[[Any], Iterable[pa.RecordBatch]],
     schema: pa.Schema,
 ) -> DataFrame:
     """The rows that `task` makes of each thing in a bag, wherever the bag lies."""
     if isinstance(bag, MemoryBag):
-        parcels = [holdings.send(thing) for thing in bag.things]
-        things = spark.range(0, len(parcels), 1, len(parcels))
+        shipped = [resources.send(thing) for thing in bag.things]
+        things = spark.range(0, len(shipped), 1, len(shipped))
     else:
-        parcels, things = [], spark.createDataFrame(bag.rdd.map(_as_row), "thing binary", verifySchema=False)
-    return things.mapInArrow(partial(_spell_out, holdings.send(task), parcels), from_arrow_schema(schema))
+        shipped, things = [], spark.createDataFrame(bag.rdd.map(_as_row), "thing binary", verifySchema=False)
+    return things.mapInArrow(partial(_decode_rows, resources.send(task), shipped), from_arrow_schema(schema))

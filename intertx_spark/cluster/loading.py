@@ -13,11 +13,10 @@ from pyspark.sql.types import ArrayType
 from intertx_spark import limits
 from intertx_spark.clock import Clock
 from intertx_spark.cluster.bag import Executors, SparkBag, collected
-from intertx_spark.cluster.holdings import Holdings, is_one_machine
 from intertx_spark.cluster.packing import (
-    census_shares,
     from_bytes,
     hash_shares,
+    input_stats_shares,
     items_in_share,
     one_share,
     packed,
@@ -25,10 +24,12 @@ from intertx_spark.cluster.packing import (
     unpacked,
     whole_share,
 )
+from intertx_spark.cluster.resources import SparkResources, is_one_machine
 from intertx_spark.errors import RunFailure
 from intertx_spark.mining.bag import MemoryBag, Threads, Workers
-from intertx_spark.mining.fragments import Census
-from intertx_spark.mining.hashing import (
+from intertx_spark.mining.database.build import LoadedInput
+from intertx_spark.mining.database.fragments import InputStats
+from intertx_spark.mining.database.hashing import (
     SOURCE_CHANGED,
     check_unchanged,
     digest_sum,
@@ -36,11 +37,10 @@ from intertx_spark.mining.hashing import (
     surely_too_many,
     too_many_items,
 )
-from intertx_spark.mining.staging import Loaded
 from intertx_spark.prepare.faults import explain_fault
-from intertx_spark.prepare.rows import Prepared
-from intertx_spark.prepare.settings import by_default
-from intertx_spark.prepare.sql import reading_rows
+from intertx_spark.prepare.rows import PreparedInput
+from intertx_spark.sql.expressions import reading_rows
+from intertx_spark.sql.settings import by_default
 
 # Cells and items together. On one machine the driver's threads are the same cores, and its memory is the same memory.
 DRIVER_SIZE = 16_000_000
@@ -61,13 +61,15 @@ def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
     return by_default(rows.sparkSession, settings)
 
 
-def load(prepared: Prepared, slots: int, holdings: Holdings, rows: DataFrame | None = None) -> Loaded | None:
+def load(
+    prepared: PreparedInput, slots: int, resources: SparkResources, rows: DataFrame | None = None
+) -> LoadedInput | None:
     """The input's rows, or those given, as fragments. None if there are none."""
     with reading_rows(), by_default(prepared.frame.sparkSession, _COMPILED_METHODS):
-        rows = prepared.rows(holdings.keep) if rows is None else rows
+        rows = prepared.rows(resources.keep) if rows is None else rows
         with quick_batches(rows):
-            loaded = _load(rows, prepared.clock, slots, holdings)
-        if loaded and loaded.census.faulty:
+            loaded = _load(rows, prepared.clock, slots, resources)
+        if loaded and loaded.input_stats.faulty:
             raise explain_fault(prepared)
     return loaded
 
@@ -77,7 +79,7 @@ class _Stored:
     """The packed rows, and what the driver learned of them in the first read."""
 
     frame: DataFrame
-    holdings: Holdings
+    resources: SparkResources
     fragments: int = 0
     size: int = 0
     items: int = 0  # those of each fragment, added up
@@ -101,7 +103,7 @@ class _Stored:
         rows = self.frame.select("digest", column).rdd
         if rows.getNumPartitions() <= max(self.digests):
             raise RunFailure(SOURCE_CHANGED)
-        return SparkBag(rows.mapPartitionsWithIndex(partial(unpacked, self.digests)), self.holdings)
+        return SparkBag(rows.mapPartitionsWithIndex(partial(unpacked, self.digests)), self.resources)
 
     def _merged_on_executors(self, split: Callable, combine: Callable, finish: Callable) -> dict[int, Any]:
         # The sample has about one in 10,000 of the distinct items.
@@ -117,18 +119,18 @@ class _Stored:
         if sum(counts.values()) > limits.DISTINCT_ITEMS:
             raise too_many_items()
 
-    def census(self) -> Census:
+    def input_stats(self) -> InputStats:
         if self.fragments <= _CENSUSES_ON_DRIVER and self.items <= _ITEMS_ON_DRIVER:
-            return Census.merge([census for [census] in self.collect("census")])
-        shares = self._merged_on_executors(census_shares, one_share, whole_share)
+            return InputStats.merge([input_stats for [input_stats] in self.collect("census")])
+        shares = self._merged_on_executors(input_stats_shares, one_share, whole_share)
         return replace(shares.pop(-1), items=pa.concat_tables(shares.values()))
 
 
-def _load(rows: DataFrame, clock: Clock | None, slots: int, holdings: Holdings) -> Loaded | None:
-    context = holdings.context
+def _load(rows: DataFrame, clock: Clock | None, slots: int, resources: SparkResources) -> LoadedInput | None:
+    context = resources.context
     cores, one_machine = context.defaultParallelism, is_one_machine(context)
     # Even an empty Python task costs tens of milliseconds, and one machine gains nothing from more than it has cores.
-    stored = _Stored(holdings.keep(packed(rows.coalesce(cores) if one_machine else rows)), holdings).read()
+    stored = _Stored(resources.keep(packed(rows.coalesce(cores) if one_machine else rows)), resources).read()
     if not stored.fragments:
         return None
     stored.check_distinct_items()
@@ -136,7 +138,7 @@ def _load(rows: DataFrame, clock: Clock | None, slots: int, holdings: Holdings) 
     workers: Workers = Threads(cores) if one_machine else Executors(context, cores)
     # A cluster has cores that its driver lacks, so it keeps all but small work, which grows with the window.
     if stored.size * (1 if one_machine else max(slots, 4)) <= DRIVER_SIZE and stored.items <= _ITEMS_ON_DRIVER:
-        censuses, fragments = zip(*stored.collect("census", "fragment"), strict=True)
+        input_stats_parts, fragments = zip(*stored.collect("census", "fragment"), strict=True)
         bag = MemoryBag(list(fragments), Threads(cores if one_machine else 1))
-        return Loaded(bag, len(fragments), Census.merge(censuses), workers, clock)
-    return Loaded(stored.bag("fragment"), stored.fragments, stored.census(), workers, clock)
+        return LoadedInput(bag, len(fragments), InputStats.merge(input_stats_parts), workers, clock)
+    return LoadedInput(stored.bag("fragment"), stored.fragments, stored.input_stats(), workers, clock)

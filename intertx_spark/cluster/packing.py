@@ -12,10 +12,10 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from intertx_spark.cluster.holdings import settle_worker
+from intertx_spark.cluster.resources import settle_worker
 from intertx_spark.mining.arrays import run_starts
-from intertx_spark.mining.fragments import Census, pack
-from intertx_spark.mining.hashing import check_unchanged, item_hashes, surely_too_many, too_many_items
+from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.hashing import check_unchanged, item_hashes, surely_too_many, too_many_items
 
 _SCHEMA = pa.schema(
     [
@@ -44,10 +44,13 @@ def from_bytes(packed: bytes) -> Any:
 def _pack_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     settle_worker()
     task, seen = TaskContext.get(), set()
-    for fragment, census in pack(batches, task.partitionId() if task else 0):
-        sample = census.sampled_items.tolist()
-        packed = [_as_bytes(part, census.items.nbytes > _ITEM_BYTES_WORTH_COMPRESSING) for part in (census, fragment)]
-        row = [census.size, len(census.items), census.digest, sample, *packed]
+    for fragment, input_stats in pack(batches, task.partitionId() if task else 0):
+        sample = input_stats.sampled_items.tolist()
+        packed = [
+            _as_bytes(part, input_stats.items.nbytes > _ITEM_BYTES_WORTH_COMPRESSING)
+            for part in (input_stats, fragment)
+        ]
+        row = [input_stats.size, len(input_stats.items), input_stats.digest, sample, *packed]
         yield pa.record_batch([[value] for value in row], schema=_SCHEMA)
         seen.update(sample)
         # Only an error stops Spark from reading the rest. Spark 4 looks for a worker's error only when it cannot
@@ -73,21 +76,23 @@ def unpacked(first_read: dict[int, int], partition: int, rows: Iterable[tuple[in
     check_unchanged(digests, first_read.get(partition, 0))
 
 
-def census_shares(shares: int, census: Census) -> Iterator[tuple[int, Census | pa.Table]]:
+def input_stats_shares(shares: int, input_stats: InputStats) -> Iterator[tuple[int, InputStats | pa.Table]]:
     """The items' counts in shares, so that no task merges them all, and the rest of the census at -1."""
-    yield -1, replace(census, items=census.items.take(np.arange(0)))
-    share_of = item_hashes(census.items["item"]) % np.uint64(shares) if shares > 1 else np.zeros(len(census.items))
+    yield -1, replace(input_stats, items=input_stats.items.take(np.arange(0)))
+    share_of = (
+        item_hashes(input_stats.items["item"]) % np.uint64(shares) if shares > 1 else np.zeros(len(input_stats.items))
+    )
     for share in range(shares):
-        yield share, census.items.filter(share_of == share)
+        yield share, input_stats.items.filter(share_of == share)
 
 
-def one_share(a: Any, b: Any) -> Census | pa.Table:
-    return Census.merge([a, b]) if isinstance(a, Census) else Census.summed([a, b])
+def one_share(a: Any, b: Any) -> InputStats | pa.Table:
+    return InputStats.merge([a, b]) if isinstance(a, InputStats) else InputStats.summed([a, b])
 
 
-def hash_shares(shares: int, census: Census) -> Iterator[tuple[int, ndarray]]:
+def hash_shares(shares: int, input_stats: InputStats) -> Iterator[tuple[int, ndarray]]:
     """The items' hashes in shares, which count the items at a small part of their size."""
-    hashes = item_hashes(census.items["item"])
+    hashes = item_hashes(input_stats.items["item"])
     share_of = hashes % np.uint64(shares)
     return ((share, hashes[share_of == share]) for share in range(shares))
 

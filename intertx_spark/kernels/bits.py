@@ -95,13 +95,13 @@ def weigh(pool: ndarray, row: int, words: int, count: int, weights: BitWeights) 
     """The total weight of a row with `count` bits set."""
     if weights.state[1] >= 0:
         return count * weights.state[1]
-    mass, start = 0, np.uint64(row * words)
+    weighted_count, start = 0, np.uint64(row * words)
     for word in range(np.uint64(words)):
-        mass += popcount(pool[start + word]) * weights.of_word[word]
+        weighted_count += popcount(pool[start + word]) * weights.of_word[word]
     for index in range(weights.state[0]):
         mixed = weights.mixed[index]
         rest = pool[row * words + mixed]
         while rest:
-            mass += weights.of_bit[np.uint64((mixed << 6) + lowest_bit(rest))]
+            weighted_count += weights.of_bit[np.uint64((mixed << 6) + lowest_bit(rest))]
             rest &= rest - ONE
-    return mass
+    return weighted_count

@@ -9,10 +9,10 @@ import numpy as np
 from numpy import ndarray
 
 from intertx_spark.kernels.bits import ONE, BitWeights, intersect, load_weights, lowest_bit, popcount, weigh
-from intertx_spark.kernels.cells import lower_bound
+from intertx_spark.kernels.item_lists import lower_bound
 from intertx_spark.kernels.jit import helper, kernel
-from intertx_spark.kernels.tree import Tree
-from intertx_spark.kernels.visits import WINDOW, Windows, project
+from intertx_spark.kernels.occurrences import WINDOW, Windows, project
+from intertx_spark.kernels.trie import Trie
 
 TILE = 8192  # visits in a bitmap: a thousand rows still fit in the second-level cache
 STACK = 66
@@ -42,14 +42,14 @@ class Frames(NamedTuple):
     """Requests to count a step's occurrences only where they have some room to the box's edges."""
 
     ptr: ndarray  # by step
-    room: ndarray  # by request: the room needed before the anchor in each dimension, then after it
+    margin: ndarray  # by request: the room needed before the anchor in each dimension, then after it
 
 
 class Kinds(NamedTuple):
     """Origins that no frame can tell apart. Each anchor's visits must be in order of kind."""
 
     of_window: ndarray
-    room: ndarray
+    margin: ndarray
     length: ndarray  # how many reference points one such origin stands for
     piece: ndarray  # the piece of the timeline that it lies in
     moment: ndarray  # and where, as far as an earlier reference point's weight depends on it
@@ -58,45 +58,45 @@ class Kinds(NamedTuple):
 
 
 @kernel
-def compile_program(tree: Tree, wanted: ndarray, codes: int) -> tuple[Program, ndarray]:
+def compile_program(trie: Trie, wanted: ndarray, codes: int) -> tuple[Program, ndarray]:
     """The program that reaches the `wanted` nodes, and the node of each step."""
-    needed = np.zeros(len(tree.parent), np.bool_)
+    needed = np.zeros(len(trie.parent), np.bool_)
     steps = 0
     for node in wanted:
         while node and not needed[node]:
             needed[node] = True
             steps += 1
-            node = tree.parent[node]
-    most = tree.children[0]
+            node = trie.parent[node]
+    most = trie.children[0]
     anchors, step_ptr, code_ptr = np.empty(most, np.int32), np.zeros(most + 1, np.int64), np.zeros(most + 1, np.int64)
     depth, row, nodes = np.empty(steps, np.int8), np.empty(steps, np.int32), np.empty(steps, np.int32)
     out_codes, row_of, stack = np.empty(steps, np.int32), np.zeros(codes, np.int32), np.empty(steps, np.int32)
     count = step = size = most_rows = 0
-    for anchor in range(tree.first_child[0], tree.first_child[0] + most):
+    for anchor in range(trie.first_child[0], trie.first_child[0] + most):
         if not needed[anchor]:
             continue
         stack[0], top = anchor, 1
         while top:
             top -= 1
             node = stack[top]
-            if node != anchor and row_of[tree.code[node]] == 0:
-                row_of[tree.code[node]] = size - code_ptr[count] + 2
-                out_codes[size] = tree.code[node]
+            if node != anchor and row_of[trie.code[node]] == 0:
+                row_of[trie.code[node]] = size - code_ptr[count] + 2
+                out_codes[size] = trie.code[node]
                 size += 1
             depth[step], row[step], nodes[step] = (
-                tree.depth[node],
-                1 if node == anchor else row_of[tree.code[node]],
+                trie.depth[node],
+                1 if node == anchor else row_of[trie.code[node]],
                 node,
             )
             step += 1
-            for child in range(tree.first_child[node] + tree.children[node] - 1, tree.first_child[node] - 1, -1):
+            for child in range(trie.first_child[node] + trie.children[node] - 1, trie.first_child[node] - 1, -1):
                 if needed[child]:
                     stack[top] = child
                     top += 1
         for at in range(code_ptr[count], size):
             row_of[out_codes[at]] = 0
         most_rows = max(most_rows, size - code_ptr[count] + 2)
-        anchors[count] = tree.code[anchor]
+        anchors[count] = trie.code[anchor]
         count += 1
         step_ptr[count], code_ptr[count] = step, size
     ends = count + 1
@@ -132,31 +132,31 @@ def count_steps(
     scratch: Scratch,
     bits: BitWeights,
     freq: ndarray,
-    mass: ndarray,
+    weighted_count: ndarray,
 ) -> None:
     """Add each step's occurrences to `freq`, and their weight to `mass` unless that is empty."""
     pool, counts = scratch.pool, scratch.bits
     for index in range(len(program.anchors)):
-        end = windows.visit_ptr[program.anchors[index] + 1]
-        for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):
+        end = windows.occurrence_ptr[program.anchors[index] + 1]
+        for first in range(windows.occurrence_ptr[program.anchors[index]], end, TILE):
             words = _open_tile(windows, program, index, first, min(first + TILE, end), scratch)
-            if len(mass):
-                load_weights(bits, weight, windows.visits[:, WINDOW], first, min(first + TILE, end))
+            if len(weighted_count):
+                load_weights(bits, weight, windows.occurrences[:, WINDOW], first, min(first + TILE, end))
             for step in range(program.step_ptr[index], program.step_ptr[index + 1]):
                 count = _run_step(program, step, words, pool, counts)
                 freq[step] += count
-                if count and len(mass):
-                    mass[step] += weigh(pool, program.most_rows + program.depth[step], words, count, bits)
+                if count and len(weighted_count):
+                    weighted_count[step] += weigh(pool, program.most_rows + program.depth[step], words, count, bits)
 
 
 @helper
 def _add_kind(frames: Frames, step: int, kinds: Kinds, kind: int, count: int, totals: ndarray) -> None:
     for request in range(frames.ptr[step], frames.ptr[step + 1]):
         fits = True
-        for axis in range(frames.room.shape[1]):
-            fits &= kinds.room[kind, axis] >= frames.room[request, axis]
+        for axis in range(frames.margin.shape[1]):
+            fits &= kinds.margin[kind, axis] >= frames.margin[request, axis]
         if fits:
-            piece, reference = kinds.piece[kind], kinds.moment[kind] - frames.room[request, 0]
+            piece, reference = kinds.piece[kind], kinds.moment[kind] - frames.margin[request, 0]
             if piece and reference < kinds.piece_start[piece]:
                 piece = lower_bound(kinds.piece_start, 1, piece, reference + 1) - 1
             points, weight = count * kinds.length[kind], kinds.piece_weight[piece]
@@ -173,12 +173,12 @@ def count_frames(
     pool, counts = scratch.pool, scratch.bits
     kind_of, run_end = np.empty(TILE, np.int64), np.empty(TILE, np.int64)
     for index in range(len(program.anchors)):
-        end = windows.visit_ptr[program.anchors[index] + 1]
-        for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):
+        end = windows.occurrence_ptr[program.anchors[index] + 1]
+        for first in range(windows.occurrence_ptr[program.anchors[index]], end, TILE):
             size = min(TILE, end - first)
             words = _open_tile(windows, program, index, first, first + size, scratch)
             for bit in range(size - 1, -1, -1):
-                kind_of[bit] = kinds.of_window[windows.visits[first + bit, WINDOW]]
+                kind_of[bit] = kinds.of_window[windows.occurrences[first + bit, WINDOW]]
                 run_end[bit] = run_end[bit + 1] if bit + 1 < size and kind_of[bit + 1] == kind_of[bit] else bit + 1
             for step in range(program.step_ptr[index], program.step_ptr[index + 1]):
                 if not _run_step(program, step, words, pool, counts) or frames.ptr[step] == frames.ptr[step + 1]:
@@ -203,8 +203,8 @@ def list_occurrences(windows: Windows, program: Program, scratch: Scratch, curso
     """Write the windows that hold each step to `out`, from `cursor[step]` on. A negative cursor skips the step."""
     pool, counts = scratch.pool, scratch.bits
     for index in range(len(program.anchors)):
-        end = windows.visit_ptr[program.anchors[index] + 1]
-        for first in range(windows.visit_ptr[program.anchors[index]], end, TILE):
+        end = windows.occurrence_ptr[program.anchors[index] + 1]
+        for first in range(windows.occurrence_ptr[program.anchors[index]], end, TILE):
             words = _open_tile(windows, program, index, first, min(first + TILE, end), scratch)
             for step in range(program.step_ptr[index], program.step_ptr[index + 1]):
                 if not _run_step(program, step, words, pool, counts) or cursor[step] < 0:
@@ -212,6 +212,6 @@ def list_occurrences(windows: Windows, program: Program, scratch: Scratch, curso
                 for word in range(words):
                     rest = pool[(program.most_rows + program.depth[step]) * words + word]
                     while rest:
-                        out[cursor[step]] = windows.visits[first + (word << 6) + lowest_bit(rest), WINDOW]
+                        out[cursor[step]] = windows.occurrences[first + (word << 6) + lowest_bit(rest), WINDOW]
                         cursor[step] += 1
                         rest &= rest - ONE

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from intertx_spark.kernels.jit import helper, kernel
-from intertx_spark.kernels.visits import WINDOW, Windows, later_codes
+from intertx_spark.kernels.occurrences import WINDOW, Windows, later_codes
 from intertx_spark.kernels.windows import BASE, END, START
 
 
@@ -17,21 +17,21 @@ class PairLists(NamedTuple):
     period: ndarray
     size: ndarray
     codes: ndarray
-    mass: ndarray
+    weighted_count: ndarray
 
 
 @helper
-def _of_window(values: ndarray, windows: Windows, visit: int) -> int:
+def _of_window(values: ndarray, windows: Windows, occurrence: int) -> int:
     """One value stands for all windows, which spares a read from a far place."""
-    return values[np.uint32(windows.visits[visit, WINDOW] * (len(values) > 1))]
+    return values[np.uint32(windows.occurrences[occurrence, WINDOW] * (len(values) > 1))]
 
 
 @kernel
-def add_singles(extents: ndarray, codes: ndarray, weight: ndarray, mass: ndarray) -> None:
+def add_singles(extents: ndarray, codes: ndarray, weight: ndarray, weighted_count: ndarray) -> None:
     for window in range(len(extents)):
         amount, base = weight[window], extents[window, BASE]
         for at in range(np.uint64(extents[window, START]), np.uint64(extents[window, END])):
-            mass[np.uint32(codes[at] - base)] += amount
+            weighted_count[np.uint32(codes[at] - base)] += amount
 
 
 @kernel
@@ -39,52 +39,54 @@ def add_pairs(windows: Windows, weight: ndarray, table: ndarray) -> None:
     """Add every pair to `table`, by anchor and code."""
     for anchor in range(len(table)):
         row = table[anchor]
-        for visit in range(windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]):
-            amount, base = _of_window(weight, windows, visit), windows.visits[visit, BASE]
-            for at in later_codes(windows, visit):
+        for occurrence in range(windows.occurrence_ptr[anchor], windows.occurrence_ptr[anchor + 1]):
+            amount, base = _of_window(weight, windows, occurrence), windows.occurrences[occurrence, BASE]
+            for at in later_codes(windows, occurrence):
                 row[np.uint32(windows.codes[at] - base)] += amount
 
 
 @kernel
 def list_pairs(windows: Windows, weight: ndarray, period: ndarray, anchors: ndarray, keep: ndarray) -> PairLists:
     """The pairs of some anchors with the codes to `keep`, summed by period. Visits must be in order of period."""
-    codes, visits, most = len(keep), 0, 0
+    codes, occurrences, most = len(keep), 0, 0
     for anchor in anchors:
-        occurrences, periods, now = 0, 0, -1
-        for visit in range(windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]):
-            visits += 1
-            occurrences += windows.visits[visit, END] - windows.visits[visit, START]
-            periods += _of_window(period, windows, visit) != now
-            now = _of_window(period, windows, visit)
-        most += min(occurrences, periods * codes)
+        partners, periods, now = 0, 0, -1
+        for occurrence in range(windows.occurrence_ptr[anchor], windows.occurrence_ptr[anchor + 1]):
+            occurrences += 1
+            partners += windows.occurrences[occurrence, END] - windows.occurrences[occurrence, START]
+            periods += _of_window(period, windows, occurrence) != now
+            now = _of_window(period, windows, occurrence)
+        most += min(partners, periods * codes)
     out_anchor, out_period, out_size = (
-        np.empty(visits, np.int32),
-        np.empty(visits, np.int32),
-        np.empty(visits, np.int32),
+        np.empty(occurrences, np.int32),
+        np.empty(occurrences, np.int32),
+        np.empty(occurrences, np.int32),
     )
-    out_codes, out_mass = np.empty(most + 1, np.int32), np.empty(most, np.float64)
+    out_codes, out_weighted_count = np.empty(most + 1, np.int32), np.empty(most, np.float64)
     row = np.full(codes, -1.0)  # negative until the code is seen, since a weight may be zero
     groups = size = 0
     for anchor in anchors:
-        visit, end = windows.visit_ptr[anchor], windows.visit_ptr[anchor + 1]
-        while visit < end:
-            now, begin, seen = _of_window(period, windows, visit), size, size
-            while visit < end and _of_window(period, windows, visit) == now:
-                amount, base = _of_window(weight, windows, visit), windows.visits[visit, BASE]
-                for at in later_codes(windows, visit):
+        occurrence, end = windows.occurrence_ptr[anchor], windows.occurrence_ptr[anchor + 1]
+        while occurrence < end:
+            now, begin, seen = _of_window(period, windows, occurrence), size, size
+            while occurrence < end and _of_window(period, windows, occurrence) == now:
+                amount, base = _of_window(weight, windows, occurrence), windows.occurrences[occurrence, BASE]
+                for at in later_codes(windows, occurrence):
                     code = np.uint32(windows.codes[at] - base)
                     out_codes[np.uint64(seen)] = code
                     seen += row[code] < 0
                     row[code] = max(row[code], 0.0) + amount
-                visit += 1
+                occurrence += 1
             for entry in range(np.uint64(begin), np.uint64(seen)):
                 code = np.uint32(out_codes[entry])
-                out_codes[np.uint64(size)], out_mass[np.uint64(size)] = code, row[code]
+                out_codes[np.uint64(size)], out_weighted_count[np.uint64(size)] = code, row[code]
                 size += keep[code]
                 row[code] = -1
             out_anchor[groups], out_period[groups], out_size[groups] = anchor, now, size - begin
             groups += 1
-    return PairLists(out_anchor[:groups], out_period[:groups], out_size[:groups], out_codes[:size], out_mass[:size])
+    return PairLists(
+        out_anchor[:groups], out_period[:groups], out_size[:groups], out_codes[:size], out_weighted_count[:size]
+    )
 
 
 @kernel
@@ -100,20 +102,22 @@ def hash_pairs(lists: PairLists, items: int, per_slot: int, pairs_in_one: int, b
 
 
 @kernel
-def add_to_buckets(table: ndarray, bucket: ndarray, mass: ndarray) -> None:
+def add_to_buckets(table: ndarray, bucket: ndarray, weighted_count: ndarray) -> None:
     for entry in range(len(bucket)):
-        table[np.uint64(bucket[entry])] += mass[entry]
+        table[np.uint64(bucket[entry])] += weighted_count[entry]
 
 
 @helper
-def _survives(mass: float, start: int, until: int, due: ndarray, slack: float, left: ndarray) -> bool:
+def _survives(
+    weighted_count: float, start: int, until: int, partial_min_support: ndarray, slack: float, left: ndarray
+) -> bool:
     """Whether a candidate that gains nothing more lasts through the periods before `until`. If not, note its end."""
-    if mass + slack >= due[until] - due[start]:
+    if weighted_count + slack >= partial_min_support[until] - partial_min_support[start]:
         return True
     first, last = start, until - 1
     while first < last:
         middle = (first + last) >> 1
-        if mass + slack >= due[middle + 1] - due[start]:
+        if weighted_count + slack >= partial_min_support[middle + 1] - partial_min_support[start]:
             first = middle + 1
         else:
             last = middle
@@ -123,7 +127,13 @@ def _survives(mass: float, start: int, until: int, due: ndarray, slack: float, l
 
 @kernel
 def filter_progressively(
-    lists: PairLists, begin: ndarray, order: ndarray, due: ndarray, slack: float, codes: int, left: ndarray
+    lists: PairLists,
+    begin: ndarray,
+    order: ndarray,
+    partial_min_support: ndarray,
+    slack: float,
+    codes: int,
+    left: ndarray,
 ) -> tuple[ndarray, ndarray, ndarray]:
     """PWM's Procedure II, anchor by anchor. With one period it keeps just the frequent pairs.
 
@@ -131,11 +141,15 @@ def filter_progressively(
     the periods before p. Each period's change in the number of candidates is added to `left`. Returns the
     anchors, codes and masses of the last candidates; a mass runs from its candidate's start.
     """
-    periods, total = len(due) - 1, len(lists.codes)
-    out_anchor, out_code, out_mass = np.empty(total, np.int32), np.empty(total, np.int32), np.empty(total, np.float64)
+    periods, total = len(partial_min_support) - 1, len(lists.codes)
+    out_anchor, out_code, out_weighted_count = (
+        np.empty(total, np.int32),
+        np.empty(total, np.int32),
+        np.empty(total, np.float64),
+    )
     local, seen_in, touched = np.zeros(codes, np.float64), np.zeros(codes, np.int32), np.empty(codes + 1, np.int32)
     # A candidate's start counts periods from 1; 0 is a pair that never was one, and -1 one that was dropped.
-    mass, start, entered = np.zeros(codes, np.float64), np.zeros(codes, np.int32), np.empty(codes, np.int32)
+    weighted_count, start, entered = np.zeros(codes, np.float64), np.zeros(codes, np.int32), np.empty(codes, np.int32)
     at = size = entries = 0
     while at < len(order):
         anchor, now, stamp, touches = lists.anchor[order[at]], lists.period[order[at]], at + 1, 0
@@ -145,27 +159,31 @@ def filter_progressively(
                 touched[np.uint64(touches)] = code
                 touches += seen_in[code] != stamp
                 seen_in[code] = stamp
-                local[code] += lists.mass[entry]
+                local[code] += lists.weighted_count[entry]
             at += 1
         for touch in range(touches):
             code = np.uint32(touched[touch])
-            if start[code] > 0 and not _survives(mass[code], start[code] - 1, now, due, slack, left):
+            if start[code] > 0 and not _survives(
+                weighted_count[code], start[code] - 1, now, partial_min_support, slack, left
+            ):
                 start[code] = -1
             if start[code] > 0:
-                mass[code] += local[code]
-            elif local[code] + slack >= due[now + 1] - due[now]:
+                weighted_count[code] += local[code]
+            elif local[code] + slack >= partial_min_support[now + 1] - partial_min_support[now]:
                 if start[code] == 0:
                     entered[entries] = code
                     entries += 1
-                mass[code], start[code] = local[code], now + 1
+                weighted_count[code], start[code] = local[code], now + 1
                 left[now] += 1
             local[code] = 0
         if at == len(order) or lists.anchor[order[at]] != anchor:
             for index in range(entries):
                 code = np.uint32(entered[index])
-                if start[code] > 0 and _survives(mass[code], start[code] - 1, periods, due, slack, left):
-                    out_anchor[size], out_code[size], out_mass[size] = anchor, code, mass[code]
+                if start[code] > 0 and _survives(
+                    weighted_count[code], start[code] - 1, periods, partial_min_support, slack, left
+                ):
+                    out_anchor[size], out_code[size], out_weighted_count[size] = anchor, code, weighted_count[code]
                     size += 1
                 start[code] = 0
             entries = 0
-    return out_anchor[:size], out_code[:size], out_mass[:size]
+    return out_anchor[:size], out_code[:size], out_weighted_count[:size]

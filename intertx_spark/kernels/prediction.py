@@ -8,7 +8,7 @@ from numpy import ndarray
 from intertx_spark.kernels.bits import ONE, intersect, lowest_bit
 from intertx_spark.kernels.counting import TILE, Scratch
 from intertx_spark.kernels.jit import kernel
-from intertx_spark.kernels.visits import WINDOW, Windows, project
+from intertx_spark.kernels.occurrences import WINDOW, Windows, project
 
 
 class Claims(NamedTuple):
@@ -26,8 +26,8 @@ def first_claims(windows: Windows, claims: Claims, scratch: Scratch) -> tuple[nd
     out, size = np.empty((2, 4 * TILE), np.int32), 0
     for anchor in range(len(claims.anchor_ptr) - 1):
         begin, stop, rows = claims.anchor_ptr[anchor], claims.anchor_ptr[anchor + 1], 2
-        end = windows.visit_ptr[anchor + 1]
-        if begin == stop or windows.visit_ptr[anchor] == end:
+        end = windows.occurrence_ptr[anchor + 1]
+        if begin == stop or windows.occurrence_ptr[anchor] == end:
             continue
         for claim in range(begin, stop):
             for at in range(1, codes.shape[1]):
@@ -35,7 +35,7 @@ def first_claims(windows: Windows, claims: Claims, scratch: Scratch) -> tuple[nd
                     row_of[codes[claim, at]] = rows
                     rows += 1
         unclaimed, holds = rows, rows + 1
-        for first in range(windows.visit_ptr[anchor], end, TILE):
+        for first in range(windows.occurrence_ptr[anchor], end, TILE):
             words = project(windows, first, min(first + TILE, end), row_of, rows, scratch.word, pool)
             for claim in range(begin, stop):
                 if claim == begin or claims.target[claim] != claims.target[claim - 1]:
@@ -52,7 +52,7 @@ def first_claims(windows: Windows, claims: Claims, scratch: Scratch) -> tuple[nd
                     rest = pool[holds * words + word]
                     pool[unclaimed * words + word] ^= rest
                     while rest:
-                        out[0, size] = windows.visits[first + (word << 6) + lowest_bit(rest), WINDOW]
+                        out[0, size] = windows.occurrences[first + (word << 6) + lowest_bit(rest), WINDOW]
                         out[1, size] = claim
                         size += 1
                         rest &= rest - ONE

@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from intertx_spark.kernels.bits import popcount
 from intertx_spark.kernels.jit import helper, kernel
-from intertx_spark.kernels.tree import ABSENT, Grammar, Tree, find, reanchor
+from intertx_spark.kernels.trie import ABSENT, CandidateConstraints, Trie, find, reanchor
 
 FAR = 1 << 40
 
@@ -114,14 +114,20 @@ def _bounds(codes: ndarray, mask: int, items: int, slots: Slots, axis: int) -> t
 
 
 @helper
-def _spell(
-    codes: ndarray, sides: Sides, index: int, grammar: Grammar, slots: Slots, out: ndarray, room: ndarray
+def _side_pattern(
+    codes: ndarray,
+    sides: Sides,
+    index: int,
+    constraints: CandidateConstraints,
+    slots: Slots,
+    out: ndarray,
+    margin: ndarray,
 ) -> int:
     """Write a side as an itemset of its own, and the room that its anchor needs beyond what the itemset implies.
 
     An empty side stands for the reference point itself. Returns the side's size.
     """
-    size, axes, items = 0, slots.low.shape[1], grammar.items
+    size, axes, items = 0, slots.low.shape[1], constraints.items
     for at in range(len(codes)):
         if sides.counted[index] >> at & 1:
             out[size] = codes[at]
@@ -129,42 +135,44 @@ def _spell(
     for axis in range(axes if len(slots.low) > 1 else 0):
         fit_low, fit_high = _bounds(codes, sides.fitted[index], items, slots, axis)
         if slots.ranged:
-            room[axis], room[axes + axis] = max(-fit_low, 0), max(fit_high, 0)
+            margin[axis], margin[axes + axis] = max(-fit_low, 0), max(fit_high, 0)
             continue
         corner = _bounds(codes, sides.whole[index], items, slots, axis)[0]
         low = high = anchor = corner
         if size:
             low, high = _bounds(codes, sides.counted[index], items, slots, axis)
             anchor = slots.low[out[0] // items, axis]
-        room[axis] = anchor - corner if corner < low else 0
-        room[axes + axis] = fit_high - anchor if fit_high > high else 0
+        margin[axis] = anchor - corner if corner < low else 0
+        margin[axes + axis] = fit_high - anchor if fit_high > high else 0
     if size and out[0] >= items and not slots.ranged:
-        reanchor(grammar, out, size)
+        reanchor(constraints, out, size)
     return size
 
 
 @kernel
-def locate_sides(codes: ndarray, sides: Sides, tree: Tree, grammar: Grammar, slots: Slots) -> ndarray:
+def locate_sides(codes: ndarray, sides: Sides, trie: Trie, constraints: CandidateConstraints, slots: Slots) -> ndarray:
     """The node whose counts are each side's, or a negative number if it must be counted."""
     nodes = np.empty(len(sides.row), np.int32)
-    side, room = np.empty(codes.shape[1], np.int32), np.zeros(2 * slots.low.shape[1], np.int32)
+    side, margin = np.empty(codes.shape[1], np.int32), np.zeros(2 * slots.low.shape[1], np.int32)
     for index in range(len(nodes)):
-        size = _spell(codes[sides.row[index]], sides, index, grammar, slots, side, room)
+        size = _side_pattern(codes[sides.row[index]], sides, index, constraints, slots, side, margin)
         framed = False
-        for axis in range(len(room)):
-            framed |= room[axis] > 0
-        nodes[index] = ABSENT if framed else find(tree, grammar, side, size)
+        for axis in range(len(margin)):
+            framed |= margin[axis] > 0
+        nodes[index] = ABSENT if framed else find(trie, constraints, side, size)
     return nodes
 
 
 @kernel
-def spell_sides(codes: ndarray, sides: Sides, width: int, grammar: Grammar, slots: Slots) -> tuple[ndarray, ndarray]:
+def side_patterns(
+    codes: ndarray, sides: Sides, width: int, constraints: CandidateConstraints, slots: Slots
+) -> tuple[ndarray, ndarray]:
     """Each side's codes as an itemset of its own, and the room it needs before and after its anchor."""
     out = np.full((len(sides.row), width), -1, np.int32)
-    room = np.zeros((len(sides.row), 2 * slots.low.shape[1]), np.int32)
+    margin = np.zeros((len(sides.row), 2 * slots.low.shape[1]), np.int32)
     for index in range(len(out)):
-        _spell(codes[sides.row[index]], sides, index, grammar, slots, out[index], room[index])
-    return out, room
+        _side_pattern(codes[sides.row[index]], sides, index, constraints, slots, out[index], margin[index])
+    return out, margin
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.kernels.cells import lower_bound
+from intertx_spark.kernels.item_lists import lower_bound
 from intertx_spark.kernels.jit import helper, kernel
 
 START, END, BASE = range(3)
@@ -106,7 +106,7 @@ def fill_windows(
     sweep: Sweep,
     keep: ndarray,
     lowest: int,
-    vacant: bool,
+    at_empty_points: bool,
     enough: int,
     out_origin: ndarray,
     out_ptr: ndarray,
@@ -128,10 +128,10 @@ def fill_windows(
         if origin == start or origin == origins.column_ptr[column + 1]:
             column += 1
             _seek(cells, origins, column, now, lanes, sweep)
-        if vacant:
+        if at_empty_points:
             out[size] = 0
             size += 1
-        for lane in range(1 if vacant else 0, len(lanes.shift)):
+        for lane in range(1 if at_empty_points else 0, len(lanes.shift)):
             leave, enter, end, span = sweep.leave[lane], sweep.enter[lane], sweep.end[lane], lanes.range_of[lane]
             while leave < end and time[leave] < now + lanes.first_lag[lane]:
                 if span >= 0 and leave < enter:

@@ -15,7 +15,7 @@ def as_typed(number: float) -> Fraction:
     return Fraction(str(number))
 
 
-def least_mass(support: Fraction, total: int) -> int:
+def min_weighted_count(support: Fraction, total: int) -> int:
     return max(1, math.ceil(support * total))
 
 

@@ -6,77 +6,82 @@ from typing import Any
 import numpy as np
 
 from intertx_spark.mining import notes
-from intertx_spark.mining.exact import as_typed, least_mass
-from intertx_spark.mining.miner import Job, problem_for
-from intertx_spark.mining.problem import Journal, Progress
-from intertx_spark.mining.scene import Scene
-from intertx_spark.mining.search import search
-from intertx_spark.mining.staging import Loaded, Staged, stage
-from intertx_spark.mining.vocabulary import Vocabulary
+from intertx_spark.mining.database.block_view import BlockView
+from intertx_spark.mining.database.build import LoadedInput, PreparedDatabase, build_database
+from intertx_spark.mining.database.vocabulary import Vocabulary
+from intertx_spark.mining.exact import as_typed, min_weighted_count
+from intertx_spark.mining.itemsets.params import PassLog, Progress
+from intertx_spark.mining.itemsets.search import search
+from intertx_spark.mining.miner import MiningSpec, search_params
 
 MOST_COUNTED = 2_000_000  # items and pairs
 _EXAMPLES, _ITEMS_OF_AN_EXAMPLE, _COMMONEST, _THRESHOLDS = 5, 12, 10, 9
 
 
-def _first_transactions(scene: Scene) -> list[tuple[int, int, list[int]]]:
-    cells = scene.cells
-    rows = scene.owned[cells.sizes[scene.owned] > 0]
-    rows = rows[np.argsort(cells.steps[rows], kind="stable")[:_EXAMPLES]]
-    items = (cells.items[cells.ptr[row] : cells.ptr[row + 1]][-_ITEMS_OF_AN_EXAMPLE:].tolist() for row in rows)
-    return list(zip(cells.steps[rows].tolist(), cells.sizes[rows].tolist(), items, strict=True))
+def _first_transactions(view: BlockView) -> list[tuple[int, int, list[int]]]:
+    transactions = view.transactions
+    rows = view.owned[transactions.sizes[view.owned] > 0]
+    rows = rows[np.argsort(transactions.steps[rows], kind="stable")[:_EXAMPLES]]
+    items = (
+        transactions.items[transactions.ptr[row] : transactions.ptr[row + 1]][-_ITEMS_OF_AN_EXAMPLE:].tolist()
+        for row in rows
+    )
+    return list(zip(transactions.steps[rows].tolist(), transactions.sizes[rows].tolist(), items, strict=True))
 
 
-def _supports(staged: Staged, vocabulary: Vocabulary) -> list[float]:
+def _supports(prepared: PreparedDatabase, vocabulary: Vocabulary) -> list[float]:
     """Round supports, from about the commonest item's down to about two occurrences."""
-    highest = min(int(vocabulary.most[-1]), staged.survey.occupied) / staged.data.points
+    highest = min(int(vocabulary.most[-1]), prepared.stats.occupied) / prepared.database.points
     ladder = [float(f"{digit}e-{power}") for power in range(1, 40) for digit in (5, 2, 1)]
     below = [support for support in ladder if support <= highest]
-    return [support for support in below if support * staged.data.points > 1][:_THRESHOLDS] or below[:1]
+    return [support for support in below if support * prepared.database.points > 1][:_THRESHOLDS] or below[:1]
 
 
-def _frequent(staged: Staged, job: Job, vocabulary: Vocabulary, progress: Progress) -> dict[str, Any]:
-    data, supports = staged.data, _supports(staged, vocabulary)
+def _frequent(
+    prepared: PreparedDatabase, job: MiningSpec, vocabulary: Vocabulary, progress: Progress
+) -> dict[str, Any]:
+    database, supports = prepared.database, _supports(prepared, vocabulary)
     unconstrained: dict[str, Any] = dict.fromkeys(("antecedent", "consequent", "require"), ())
     options = replace(job.options, min_support=supports[-1], max_length=2, algorithm="auto", **unconstrained)
-    problem = problem_for(staged, replace(job, options=options), vocabulary)[0]
-    problem = replace(problem, strongest=MOST_COUNTED, max_itemsets=2**30)
-    found = search(data, problem, Journal(progress), len(vocabulary.items))
+    params = search_params(prepared, replace(job, options=options), vocabulary)[0]
+    params = replace(params, top_k_itemsets=MOST_COUNTED, max_itemsets=2**30)
+    found = search(database, params, PassLog(progress), len(vocabulary.items))
     singles, pairs = (found.of_size(size) for size in (1, 2))
     thresholds = []
     for support in supports:
-        least = least_mass(as_typed(support), data.mass)
-        counts = [int((found.counts.mass[nodes] >= least).sum()) for nodes in (singles, pairs)]
-        known = counts if least >= problem.threshold else [None, None]
+        least = min_weighted_count(as_typed(support), database.weighted_count)
+        counts = [int((found.counts.weighted_count[nodes] >= least).sum()) for nodes in (singles, pairs)]
+        known = counts if least >= params.threshold else [None, None]
         thresholds.append(
             {
                 "min_support": support,
-                "min_count": None if data.weighted else least,
+                "min_count": None if database.weighted else least,
                 "items": known[0],
                 "pairs": known[1],
             }
         )
-    commonest = singles[np.argsort(-found.counts.mass[singles], kind="stable")[:_COMMONEST]]
-    names = vocabulary.items.take(found.tree.code[commonest] + data.setting.lowest).to_pylist()
+    commonest = singles[np.argsort(-found.counts.weighted_count[singles], kind="stable")[:_COMMONEST]]
+    names = vocabulary.items.take(found.trie.code[commonest] + database.context.lowest).to_pylist()
     return {
         "commonest": [
-            {"item": name, "freq": int(freq), "support": int(mass) / data.mass}
-            for name, freq, mass in zip(names, *found.counts.take(commonest), strict=True)
+            {"item": name, "freq": int(freq), "support": int(weighted_count) / database.weighted_count}
+            for name, freq, weighted_count in zip(names, *found.counts.take(commonest), strict=True)
         ],
         "thresholds": thresholds,
     }
 
 
-def inspect_loaded(loaded: Loaded | None, job: Job, progress: Progress) -> dict[str, Any]:
+def inspect_loaded(loaded: LoadedInput | None, job: MiningSpec, progress: Progress) -> dict[str, Any]:
     facts: dict[str, Any] = dict.fromkeys(("rows", "transactions", "empty_transactions", "items"), 0)
     facts |= {"examples": [], "commonest": [], "thresholds": [], "notes": []}
     if loaded is None:
         return facts
-    vocabulary, clock = Vocabulary.of(loaded.census.items, job.hierarchy), loaded.clock
-    staged = stage(loaded, job.options, vocabulary, job.window)
-    facts |= staged.sizes(loaded, vocabulary) | {"notes": notes.about_data(staged, job.options, clock)}
-    if not staged.survey.occupied:
+    vocabulary, clock = Vocabulary.of(loaded.input_stats.items, job.hierarchy), loaded.clock
+    prepared = build_database(loaded, job.options, vocabulary, job.window)
+    facts |= prepared.sizes(loaded, vocabulary) | {"notes": notes.about_data(prepared, job.options, clock)}
+    if not prepared.stats.occupied:
         return facts
-    first = sorted(example for examples in staged.data.collect(_first_transactions) for example in examples)
+    first = sorted(example for examples in prepared.database.collect(_first_transactions) for example in examples)
     facts["examples"] = [
         {
             "time": clock and clock.show(clock.start(step)),
@@ -85,4 +90,4 @@ def inspect_loaded(loaded: Loaded | None, job: Job, progress: Progress) -> dict[
         }
         for step, size, codes in first[:_EXAMPLES]
     ]
-    return facts | _frequent(staged, job, vocabulary, progress)
+    return facts | _frequent(prepared, job, vocabulary, progress)

@@ -7,8 +7,8 @@ import numpy as np
 
 from intertx_spark.clock import DAY, Clock
 from intertx_spark.errors import counted
-from intertx_spark.mining.problem import Journal
-from intertx_spark.mining.staging import Staged
+from intertx_spark.mining.database.build import PreparedDatabase
+from intertx_spark.mining.itemsets.params import PassLog
 from intertx_spark.options import Options
 
 _MANY_EMPTY, _EVENT_LOG, _VERY_SPARSE = 0.25, 0.85, 0.95  # a market open eight hours a weekday is 76% empty
@@ -21,56 +21,56 @@ _PLACEHOLDER_DAYS = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1900-01
 _PLACEHOLDER_YEARS = np.datetime64("2999-01-01")
 
 
-def _placeholders(staged: Staged, options: Options, clock: Clock | None) -> Iterator[str]:
+def _placeholders(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> Iterator[str]:
     if clock is None or clock.numeric:
         return
-    survey, time = staged.survey, f"`{options.time}`"
-    first, after_first, last = map(clock.start, (survey.first_step, survey.first_step + 1, survey.last_step))
+    stats, time = prepared.stats, f"`{options.time}`"
+    first, after_first, last = map(clock.start, (stats.first_step, stats.first_step + 1, stats.last_step))
     early = (clock.day(first) - 1 <= _PLACEHOLDER_DAYS) & (clock.day(after_first) + 1 >= _PLACEHOLDER_DAYS)
     said = "which looks like a placeholder for no date. It counts as a real time. If it is none, drop those rows with"
-    if early.any() and survey.occupied < staged.data.points * (1 - _MANY_EMPTY):
+    if early.any() and stats.occupied < prepared.database.points * (1 - _MANY_EMPTY):
         beyond = _PLACEHOLDER_DAYS[early][0] + 2
         yield f"The data starts on {clock.day(first)}, {said} where=\"{time} > '{beyond}'\"."
     if clock.day(last) >= _PLACEHOLDER_YEARS:
         yield f"The data ends on {clock.day(last)}, {said} where=\"{time} < '{_PLACEHOLDER_YEARS}'\"."
 
 
-def _emptiness(staged: Staged, options: Options, clock: Clock | None) -> Iterator[str]:
-    survey, points = staged.survey, staged.data.points
-    empty = 1 - survey.occupied / points
-    can_skip = options.time and not options.basket and options.holes == "empty" and survey.sizes.sum() < points
+def _emptiness(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> Iterator[str]:
+    stats, points = prepared.stats, prepared.database.points
+    empty = 1 - stats.occupied / points
+    can_skip = options.time and not options.basket and options.holes == "empty" and stats.sizes.sum() < points
     # Between the events of a log, the empty steps are the time that passed. Skipping them would stretch every gap.
     can_skip = can_skip and not options.within and empty < _EVENT_LOG
-    if empty >= _MANY_EMPTY and survey.occupied:
-        factor = points / survey.occupied
+    if empty >= _MANY_EMPTY and stats.occupied:
+        factor = points / stats.occupied
         yield (
             f"{min(empty, 0.999):.1%} of the transactions are empty. They count, which divides every support by "
             f"{factor:,.1f} and multiplies lift by up to as much." + (_SKIPPING if can_skip else "")
         )
-    if can_skip and clock and survey.weekdays.any() and not survey.weekdays.all():
-        weeks = (survey.last_step - survey.first_step) * clock.step.longest / (7 * DAY)
-        if weeks >= 4 and survey.occupied >= 20:
-            *others, last = (f"{calendar.day_name[int(day)]}s" for day in np.flatnonzero(survey.weekdays == 0))
+    if can_skip and clock and stats.weekdays.any() and not stats.weekdays.all():
+        weeks = (stats.last_step - stats.first_step) * clock.step.longest / (7 * DAY)
+        if weeks >= 4 and stats.occupied >= 20:
+            *others, last = (f"{calendar.day_name[int(day)]}s" for day in np.flatnonzero(stats.weekdays == 0))
             days = f"{', '.join(others)} and {last}" if others else last
             yield (
                 f"{days} are always empty. That lowers support, raises lift, and counts them in every gap. "
                 "holes=skip takes them off the time axis."
             )
-    if empty >= _VERY_SPARSE and options.time and staged.data.setting.window.reach[0] and not options.within:
+    if empty >= _VERY_SPARSE and options.time and prepared.database.context.window.reach[0] and not options.within:
         yield (
             "In data this sparse, events seldom recur at one exact gap. To ask whether B follows A at any time in a "
             f"range, use within (such as 1..{max(options.spans[0], 10)}) in place of maxspan."
         )
 
 
-def _large_baskets(staged: Staged, options: Options) -> Iterator[str]:
-    survey = staged.survey
+def _large_baskets(prepared: PreparedDatabase, options: Options) -> Iterator[str]:
+    stats = prepared.stats
     if options.max_basket_size:
-        baskets_left_out = counted(survey.left_out, "basket")
+        baskets_left_out = counted(stats.left_out, "basket")
         yield f"max_basket_size left out {baskets_left_out} of over {options.max_basket_size:,} items."
     elif options.basket or not options.dimensions:
-        size = np.arange(len(survey.sizes))
-        baskets, pairs = (np.cumsum(part[::-1])[::-1] for part in (survey.sizes, survey.sizes * size * (size - 1) / 2))
+        size = np.arange(len(stats.sizes))
+        baskets, pairs = (np.cumsum(part[::-1])[::-1] for part in (stats.sizes, stats.sizes * size * (size - 1) / 2))
         few = np.flatnonzero(baskets <= baskets[0] / 100)
         if len(few) and pairs[few[0]] > pairs[0] / 2:
             yield (
@@ -80,12 +80,12 @@ def _large_baskets(staged: Staged, options: Options) -> Iterator[str]:
             )
 
 
-def _partial_period(staged: Staged, options: Options) -> Iterator[str]:
-    if not (periods := staged.periods):
+def _partial_period(prepared: PreparedDatabase, options: Options) -> Iterator[str]:
+    if not (periods := prepared.periods):
         return
     clock = periods.clock
     start, end = (clock.start(periods.last + later, periods.span) for later in (0, 1))
-    covered = max(clock.start(staged.survey.last_step + 1), start) - start
+    covered = max(clock.start(prepared.stats.last_step + 1), start) - start
     # Data that reaches into a long period's last day covers it: shops close before midnight.
     unit, name = (DAY, "days") if periods.span.unit in ("day", "week", "month") else (clock.step.size, "steps")
     have, whole = -(-covered // unit), round((end - start) / unit)
@@ -96,18 +96,18 @@ def _partial_period(staged: Staged, options: Options) -> Iterator[str]:
         yield f"The last period, from {clock.show(start)}, is only partly covered: {share}{weight}.{advice}"
 
 
-def about_data(staged: Staged, options: Options, clock: Clock | None) -> list[str]:
-    if not staged.data.points:
-        return list(_large_baskets(staged, options)) if options.max_basket_size else []
-    on_time = [*_placeholders(staged, options, clock), *_emptiness(staged, options, clock)]
-    return [*on_time, *_large_baskets(staged, options), *_partial_period(staged, options)]
+def about_data(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> list[str]:
+    if not prepared.database.points:
+        return list(_large_baskets(prepared, options)) if options.max_basket_size else []
+    on_time = [*_placeholders(prepared, options, clock), *_emptiness(prepared, options, clock)]
+    return [*on_time, *_large_baskets(prepared, options), *_partial_period(prepared, options)]
 
 
-def about_nothing(journal: Journal, mass: int, best_confidence: float, what: str) -> str:
+def about_nothing(log: PassLog, weighted_count: int, best_confidence: float, what: str) -> str:
     """Why there are no itemsets, or no rules."""
     seen = [
-        f"{best / mass:.4g} for {name}"
-        for name, best in (("an item", journal.best_mass.get(1)), ("a pair", journal.best_mass.get(2)))
+        f"{best / weighted_count:.4g} for {name}"
+        for name, best in (("an item", log.best_count.get(1)), ("a pair", log.best_count.get(2)))
         if best
     ]
     support = f"The best support seen was {' and '.join(seen)}" if seen else "No item was seen"

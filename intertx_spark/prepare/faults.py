@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError, counted
-from intertx_spark.prepare.sql import is_value, quoted
+from intertx_spark.sql.expressions import is_value, quoted
 
 if TYPE_CHECKING:
-    from intertx_spark.prepare.rows import Prepared
+    from intertx_spark.prepare.rows import PreparedInput
 
 
-def explain_fault(prepared: "Prepared") -> IntertxError:
+def explain_fault(prepared: "PreparedInput") -> IntertxError:
     """It reads the input again."""
     if error := prepared.table.explain_fault():
         return error

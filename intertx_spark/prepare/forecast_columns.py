@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
-from intertx_spark.prepare.rows import Keep, Prepared
-from intertx_spark.prepare.sql import quoted
-from intertx_spark.prepare.zones import in_zone
+from intertx_spark.prepare.rows import Keep, PreparedInput
+from intertx_spark.sql.expressions import quoted
+from intertx_spark.sql.zones import in_zone
 
 
 def _edge(position: str, size: Fraction, kind: T.DataType) -> str:
@@ -33,7 +33,7 @@ def _start(step: str, clock: Clock, kind: T.DataType) -> str:
     }[clock.step.unit]
 
 
-def named_rows(prepared: Prepared, keep: Keep) -> tuple[DataFrame, DataFrame | None]:
+def named_rows(prepared: PreparedInput, keep: Keep) -> tuple[DataFrame, DataFrame | None]:
     """The rows to predict from, and what their series' keys stand for. A row with no name is known by its items."""
     rows, columns = prepared.rows(keep), prepared.naming_columns
     if columns:
@@ -54,7 +54,7 @@ def named_rows(prepared: Prepared, keep: Keep) -> tuple[DataFrame, DataFrame | N
     return rows, names.dropDuplicates(["series", "series_check"])
 
 
-def in_users_terms(forecasts: DataFrame, prepared: Prepared, names: DataFrame | None, ranged: bool) -> DataFrame:
+def in_users_terms(forecasts: DataFrame, prepared: PreparedInput, names: DataFrame | None, ranged: bool) -> DataFrame:
     """`names` has the keys `series` and `series_check`, and a struct `name` of the columns that they stand for."""
     options, columns = prepared.options, []
     if names is not None:

@@ -5,21 +5,21 @@ import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError
-from intertx_spark.prepare.rows import Prepared
-from intertx_spark.prepare.sql import item_text, quoted
-from intertx_spark.prepare.text_files import normalized
+from intertx_spark.prepare.rows import PreparedInput
+from intertx_spark.readers.text_files import normalized
+from intertx_spark.sql.expressions import item_text, quoted
 
 _LISTED_IN_THE_QUERY = 2_000
 _PLAIN = r"\A[!-~](?:[ -~]*[!-~])?\z"  # text that is surely in normal form
 
 
-def check_label(prepared: Prepared) -> None:
+def check_label(prepared: PreparedInput) -> None:
     options = prepared.options
     if not options.items or prepared.kind(options.items[0]).typeName() == "array":
         raise IntertxError(f"label is {options.label!r}, so items must name a column with one item in each row.")
 
 
-def commonest_labels(prepared: Prepared, items: pa.Array) -> pa.Table:
+def commonest_labels(prepared: PreparedInput, items: pa.Array) -> pa.Table:
     """`item` and `label`, as text, for those of the items that have a name. Of equally common names, the first wins."""
     options, wanted = prepared.options, items.unique().cast(pa.string())
     assert options.label

@@ -11,8 +11,8 @@ from intertx_spark import limits
 from intertx_spark.clock import DAY, Clock, Span
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
-from intertx_spark.prepare.sql import floor_div, quoted
-from intertx_spark.prepare.zones import in_zone
+from intertx_spark.sql.expressions import floor_div, quoted
+from intertx_spark.sql.zones import in_zone
 
 CALENDAR = (T.DateType, T.TimestampType, T.TimestampNTZType)
 

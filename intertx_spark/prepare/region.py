@@ -5,7 +5,7 @@ from numpy import ndarray
 from pyspark.sql import SparkSession
 
 from intertx_spark.options import Options
-from intertx_spark.prepare.sql import quoted, users_sql
+from intertx_spark.sql.expressions import quoted, users_sql
 
 
 def allowed_offsets(spark: SparkSession, options: Options) -> ndarray:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pyspark.sql import types as T
 
 from intertx_spark.errors import IntertxError
-from intertx_spark.normal_form import BLANKS
+from intertx_spark.items.normal_form import BLANKS
 from intertx_spark.options import Options
-from intertx_spark.prepare.numerals import is_missing
-from intertx_spark.prepare.sql import any_of, item_text, literal, quoted
+from intertx_spark.readers.types.numerals import is_missing
+from intertx_spark.sql.expressions import any_of, item_text, literal, quoted
 
 _TRUE, _FALSE = "('true', '1', '1.0', '1,0', 'yes', 'y', 't')", "('false', '0', '0.0', '0,0', 'no', 'n', 'f')"
 _BETWEEN_FLAGS = literal("\x1f")

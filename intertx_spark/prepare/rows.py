@@ -12,18 +12,18 @@ from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
 from intertx_spark.errors import IntertxError, listing
-from intertx_spark.option_checks import check_together
 from intertx_spark.options import Options
-from intertx_spark.prepare.bins import binned, learn_bins
-from intertx_spark.prepare.changes import moves
+from intertx_spark.options.checks import check_together
+from intertx_spark.prepare.measurements.bins import binned, learn_bins
+from intertx_spark.prepare.measurements.changes import moves
+from intertx_spark.prepare.measurements.readings import Readings, measures_of, number
 from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, numeric_position, time_position
-from intertx_spark.prepare.raw import FAULTY, HIDDEN
-from intertx_spark.prepare.readings import Readings, measures_of, number
 from intertx_spark.prepare.row_items import RowItems
-from intertx_spark.prepare.sources import Table, read
-from intertx_spark.prepare.sql import any_of, is_value, quoted, reading_rows, users_sql
-from intertx_spark.prepare.time_cuts import Stretch, kept
-from intertx_spark.prepare.zones import in_zone
+from intertx_spark.prepare.time_cuts import TimeSpan, kept
+from intertx_spark.readers.raw import FAULTY, HIDDEN
+from intertx_spark.readers.sources import Table, read
+from intertx_spark.sql.expressions import any_of, is_value, quoted, reading_rows, users_sql
+from intertx_spark.sql.zones import in_zone
 
 Keep = Callable[[DataFrame], DataFrame]
 _ROW = f"{HIDDEN}row"
@@ -43,7 +43,7 @@ def _derived_and_filtered(frame: DataFrame, options: Options) -> DataFrame:
 
 
 @dataclass
-class Prepared:
+class PreparedInput:
     """The input after derive and where, and how its rows become transactions."""
 
     table: Table
@@ -51,7 +51,7 @@ class Prepared:
     clock: Clock | None
     known: dict[str, Any] = field(default_factory=dict)  # what is learned from the training rows: their `bins`
     earlier: DataFrame | None = None  # the rows before a cut in time
-    held_out: "Prepared | None" = None  # the rows from holdout_from on
+    held_out: "PreparedInput | None" = None  # the rows from holdout_from on
 
     @property
     def options(self) -> Options:
@@ -158,7 +158,7 @@ def _clock(frame: DataFrame, time: str, options: Options, trained: Any) -> Clock
 
 
 @reading_rows()
-def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[str, Any] | None = None) -> Prepared:
+def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[str, Any] | None = None) -> PreparedInput:
     """`learned` is the summary of the run that this data must be prepared like."""
     table = read(spark, source, options, learned and learned["input"])
     options = table.options
@@ -171,11 +171,11 @@ def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[st
         )
     known = {"bins": learned["bins"]} if learned and "bins" in learned else {}
     if not options.time:
-        return Prepared(table, frame, None, known)
+        return PreparedInput(table, frame, None, known)
     clock = _clock(frame, options.time, options, learned and Clock.restore(learned["clock"]))
-    training, held_out = Stretch(frame, options.time, clock, options), None
+    training, held_out = TimeSpan(frame, options.time, clock, options), None
     if options.holdout_from is not None:
         training, later = training.split(clock.read("holdout_from", options.holdout_from))
-        held_out = Prepared(table, later.frame(), clock, known, later.earlier_rows())
+        held_out = PreparedInput(table, later.frame(), clock, known, later.earlier_rows())
     training = training.recent_periods()
-    return Prepared(table, training.frame(), clock, known, training.earlier_rows(), held_out)
+    return PreparedInput(table, training.frame(), clock, known, training.earlier_rows(), held_out)

@@ -10,12 +10,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from intertx_spark.clock import DAY, Clock, Span
-from intertx_spark.mining.weights import last_ended
+from intertx_spark.mining.database.weights import last_ended
 from intertx_spark.options import Options
 from intertx_spark.prepare.positions import extreme_time, seconds
-from intertx_spark.prepare.raw import FAULTY, HIDDEN
-from intertx_spark.prepare.sql import is_value, quoted
 from intertx_spark.prepare.time_range import between, latest_time, partitions_between
+from intertx_spark.readers.raw import FAULTY, HIDDEN
+from intertx_spark.sql.expressions import is_value, quoted
 
 _BASKET_TIME = f"{HIDDEN}basket_time"
 
@@ -26,7 +26,7 @@ def kept(frame: DataFrame, condition: str) -> DataFrame:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class TimeSpan:
     """The transactions of `rows` from `start` to before `end`."""
 
     rows: DataFrame
@@ -36,11 +36,11 @@ class Stretch:
     start: Fraction | None = None
     end: Fraction | None = None
 
-    def split(self, instant: Fraction) -> tuple["Stretch", "Stretch"]:
+    def split(self, instant: Fraction) -> tuple["TimeSpan", "TimeSpan"]:
         cut = self._step_edge(instant)
         return replace(self, end=cut), replace(self, start=cut)
 
-    def recent_periods(self) -> "Stretch":
+    def recent_periods(self) -> "TimeSpan":
         """What `as_of` and `lookback` keep."""
         if self.options.as_of is not None:
             return self._up_to(last_ended(self.clock, self.options))
@@ -69,7 +69,7 @@ class Stretch:
     def _period_of(self, instant: Fraction) -> int:
         return self.clock.position(self.clock.start(self.clock.position(instant)), Span.parse(self.options.period))
 
-    def _up_to(self, last: int) -> "Stretch":
+    def _up_to(self, last: int) -> "TimeSpan":
         def edge(period: int) -> Fraction:
             return self._step_edge(self.clock.start(period, Span.parse(self.options.period)))
 

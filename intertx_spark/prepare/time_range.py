@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 from intertx_spark.clock import DAY, Clock
 from intertx_spark.errors import IntertxError
 from intertx_spark.prepare.positions import extreme_time
-from intertx_spark.prepare.sql import literal, quoted
+from intertx_spark.sql.expressions import literal, quoted
 
 _MICROSECOND = Fraction(1, 1_000_000)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from intertx_spark.errors import IntertxError, listing
-from intertx_spark.files import Location, new_folders_removed, removed_afterwards
+from intertx_spark.fs.locations import Location, new_folders_removed, removed_afterwards
 from intertx_spark.stopping import uninterrupted
 from intertx_spark.synthetic.frame import generate
 from intertx_spark.synthetic.recipe import Recipe
@@ -38,8 +38,8 @@ def check_output(output: Location, overwrite: bool) -> None:
 
 def write(spark: "SparkSession", recipe: Recipe, output: Location, overwrite: bool = False) -> None:
     """Write the recipe's rows as Parquet. An earlier data set stays as it is until all of them are written."""
-    from intertx_spark.hadoop_files import job_io_as_os_errors
-    from intertx_spark.results.manifest import explained
+    from intertx_spark.fs.hadoop import job_io_as_os_errors
+    from intertx_spark.storage.manifest import explained
 
     staging = output / f"_generating-{uuid4().hex}"
     with explained(f"Cannot write to output {output}", "Name another."):

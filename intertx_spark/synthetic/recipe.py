@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from intertx_spark.errors import IntertxError, suggestion
-from intertx_spark.options import option
-from intertx_spark.values import Kind, number, whole
+from intertx_spark.options.declarations import option
+from intertx_spark.options.values import Kind, number, whole
 
 GROUP = "Synthetic data"
 MAX_SIZE = 1_000

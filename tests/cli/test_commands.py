@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from intertx_spark.cli.demo import WEATHER
+from intertx_spark.cli.commands.demo import WEATHER
 from intertx_spark.errors import IntertxError
-from intertx_spark.results.storage import save
+from intertx_spark.storage.folders import save
 
 pytestmark = pytest.mark.usefixtures("spark")
 MINE = ["mine", "events.csv", "--output", "out", "--time", "day", "--items", "event", "--maxspan", "1"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from intertx_spark.cli import mine
+from intertx_spark.cli.commands import mine
 from intertx_spark.cli.job import make_job, read_job_file
 from intertx_spark.errors import RunFailure
 from intertx_spark.options import Options

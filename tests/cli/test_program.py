@@ -13,7 +13,7 @@ import psutil
 import pyspark
 import pytest
 
-from tests.results.editions import assert_tidy, save_edition
+from tests.storage.editions import assert_tidy, save_edition
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,11 +33,11 @@ def running(*command, **variables):
 
 STOPPED_SAVE = """
 import hashlib, os, signal, sys
-from intertx_spark.cli.signals import ended_by_signals
+from intertx_spark.cli.runtime.signals import ended_by_signals
 from intertx_spark.stopping import undo_actions
-from intertx_spark.results.commit import Committer
-from intertx_spark.results.storage import save
-from tests.results.editions import save_edition, tables
+from intertx_spark.storage.commit import Committer
+from intertx_spark.storage.folders import save
+from tests.storage.editions import save_edition, tables
 
 def stuck(staged):
     undo_actions.append(lambda: print("a thread has lost its JVM", file=sys.stderr))

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from intertx_spark import IntertxError
-from intertx_spark.cli import java, machine
-from intertx_spark.cli.session import local_settings, spark_session
+from intertx_spark.cli.runtime import java, machine
+from intertx_spark.cli.runtime.session import local_settings, spark_session
 from intertx_spark.errors import RunFailure
 
 GIGABYTE = 2**30
@@ -88,7 +88,7 @@ def test_a_failure_in_spark_is_told_without_its_stack(spark):
 
 LOCAL_RUN = """
 import json, sys, psutil
-from intertx_spark.cli.session import spark_session
+from intertx_spark.cli.runtime.session import spark_session
 
 with spark_session("test", brief=True) as spark:
     python = spark.sparkContext.parallelize([0], 1).map(lambda _: sys.executable).first()

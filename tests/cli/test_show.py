@@ -14,15 +14,16 @@ import pyarrow.parquet as pq
 import pytest
 
 from intertx_spark.errors import IntertxError
-from intertx_spark.results import query, storage
-from intertx_spark.results.report_file import replace_report
+from intertx_spark.model import query
+from intertx_spark.report.replacing import replace_report
+from intertx_spark.storage import folders
 
 ITEMS = ["a,b", 'say "x"', "two\r\nlines", "=1+1", "+1", "-1", "@a", "\tb", "'c", "007", "NA", "雨;\\", " =2"]
 
 
 @pytest.fixture
 def rules(intertx, monkeypatch):
-    monkeypatch.setattr("intertx_spark.results.writing._ROW_GROUP_ROWS", 4)
+    monkeypatch.setattr("intertx_spark.storage.writing._ROW_GROUP_ROWS", 4)
     monkeypatch.setattr(query, "BATCH_ROWS", 5)
     rows = [
         {
@@ -40,7 +41,7 @@ def rules(intertx, monkeypatch):
     ]
     labels = pa.table({"item": ["007"], "label": ["Bond"]})
     summary = {"rules": len(rows), "options": {"time": "t", "maxspan": 2}, "clock": None}
-    storage.save("out", None, {"rules": pa.Table.from_pylist(rows), "labels": labels}, summary, False)
+    folders.save("out", None, {"rules": pa.Table.from_pylist(rows), "labels": labels}, summary, False)
     return rows
 
 
@@ -112,13 +113,13 @@ def test_show_uses_display_names_and_imports_neither_spark_nor_numba(rules):
 
 
 def test_a_report_joins_the_manifest_and_spares_a_users_file(rules):
-    saved = storage.open_result("out")
+    saved = folders.open_result("out")
     Path("out/report.html").write_text("mine")
     with pytest.raises(IntertxError, match="already exists"):
         replace_report(saved, b"new", overwrite=False)
     replace_report(saved, b"new", overwrite=True)
     assert Path("out/report.html").read_bytes() == b"new"
-    assert storage.open_result("out").manifest == replace(saved.manifest, extras=["report.html"])
+    assert folders.open_result("out").manifest == replace(saved.manifest, extras=["report.html"])
 
 
 def test_a_command_that_waits_for_a_lock_says_so(intertx, rules, monkeypatch):
@@ -127,7 +128,7 @@ def test_a_command_that_waits_for_a_lock_says_so(intertx, rules, monkeypatch):
             raise BlockingIOError
 
     monkeypatch.setattr(fcntl, "flock", taken_at_first)
-    monkeypatch.setattr("intertx_spark.results.report.render", lambda *_: b"page")
+    monkeypatch.setattr("intertx_spark.report.render", lambda *_: b"page")
     monkeypatch.setattr(logging.root.manager, "disable", logging.CRITICAL)  # as in a local session
     result = intertx("report", "out")
     assert (result.status, result.err) == (0, f"Waiting for another run to finish saving to {Path('out').resolve()}\n")

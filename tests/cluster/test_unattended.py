@@ -24,7 +24,7 @@ def python_broadcasts(spark):
 
 
 def test_repeated_runs_leave_nothing_behind(spark, monkeypatch):
-    monkeypatch.setattr("intertx_spark.cluster.holdings._LARGEST_IN_A_TASK", 0)
+    monkeypatch.setattr("intertx_spark.cluster.resources._LARGEST_IN_A_TASK", 0)
 
     def state():
         return spark.sparkContext._jsc.getPersistentRDDs().size(), python_broadcasts(spark), spark.sql("SET").collect()
@@ -71,7 +71,7 @@ def test_spark_connect_is_refused():
 
 
 def test_a_result_of_format_1_opens_whole_and_still_predicts(spark):
-    model = itx.load(Path(__file__).parents[1] / "results/formats/1")
+    model = itx.load(Path(__file__).parents[1] / "storage/formats/1")
     assert (
         (model.itemsets.count(), model.rules.count()) == (model.summary["itemsets"], model.summary["rules"]) == (4, 2)
     )
@@ -94,7 +94,7 @@ def test_kernels_compile_once_wherever_the_package_is_unpacked(tmp_path):
     package = Path(itx.__file__).parent
     shutil.copytree(package, tmp_path / "unpacked/intertx_spark", ignore=shutil.ignore_patterns("__pycache__"))
     zipped = shutil.make_archive(tmp_path / "zipped", "zip", tmp_path / "unpacked")
-    script = "import numpy; from intertx_spark.kernels.tree import link; link(*numpy.zeros((2, 1), 'i4')); "
+    script = "import numpy; from intertx_spark.kernels.trie import link; link(*numpy.zeros((2, 1), 'i4')); "
     script += "print(sum(link.stats.cache_misses.values()))"
     environment = {"HOME": "/dev/null", "TMPDIR": str(tmp_path)}
     runs = [

@@ -19,12 +19,12 @@ def agree(random, axes, features):
     naive = Naive(rows, options, region)
     itemsets, rules = naive.mine()
     with seams(**random_seams(random)):
-        job, findings = mine_rows(rows, options, region, partitions=random.randint(1, 3))
-    assert findings.summary["transactions"] == len(naive.points), options
-    found = sorted((as_naive(r["items"]), r["freq"], r["support"]) for r in records(job, findings, "itemsets"))
+        job, result = mine_rows(rows, options, region, partitions=random.randint(1, 3))
+    assert result.summary["transactions"] == len(naive.points), options
+    found = sorted((as_naive(r["items"]), r["freq"], r["support"]) for r in records(job, result, "itemsets"))
     assert [row[:2] for row in found] == sorted((key, freq) for key, (freq, _) in itemsets.items()), options
     assert [row[2] for row in found] == pytest.approx([float(itemsets[row[0]][1]) for row in found]), options
-    made = records(job, findings, "rules")
+    made = records(job, result, "rules")
     keys = [(as_naive(r["antecedent"]), as_naive(r["consequent"])) for r in made]
     assert sorted(keys) == sorted(rules), options
     assert [r["rule"] for r in made] == [naive.text(key) for key in keys]

@@ -10,15 +10,15 @@ import pyarrow as pa
 import pytest
 
 from intertx_spark.clock import Clock, Span
-from intertx_spark.mining.evaluation import evaluate
-from intertx_spark.mining.findings import Findings
-from intertx_spark.mining.prediction import Predictor
-from intertx_spark.mining.rulebook import Rulebook
-from intertx_spark.mining.significance import benjamini_hochberg, fisher
-from intertx_spark.mining.staging import in_blocks
-from intertx_spark.mining.vocabulary import Vocabulary
-from intertx_spark.results.reloading import rulebook_of
-from intertx_spark.results.tables import Form, SheetPage
+from intertx_spark.mining.apply.evaluation import evaluate
+from intertx_spark.mining.apply.prediction import Predictor
+from intertx_spark.mining.apply.rule_set import RuleSet
+from intertx_spark.mining.apply.significance import benjamini_hochberg, fisher
+from intertx_spark.mining.database.build import split_into_blocks
+from intertx_spark.mining.database.vocabulary import Vocabulary
+from intertx_spark.mining.result import MiningResult
+from intertx_spark.model.reloading import rule_set_of
+from intertx_spark.model.tables import EncodedPage, TableDecoder
 from tests.support.in_memory import as_naive, loaded_from, mine_rows, records, seams, table_of
 from tests.support.naive import Naive
 from tests.support.random_data import random_options, random_rows, random_seams
@@ -28,23 +28,26 @@ def loaded(rows):
     return loaded_from(table_of(rows), Clock(Span.parse(1)), 2)
 
 
-def evaluated(job, book, rows):
-    merits = [sheet.columns["confidence"] for sheet in book.sheets]
-    sheets, _ = evaluate(loaded(rows), book, job.options, job.hierarchy, merits)
-    form = Form(book.legend, job.options, pa.string(), tested=True)
-    return [row for sheet in sheets for row in form.batch(sheet).to_pylist()]
+def evaluated(job, rule_set, rows):
+    merits = [batch.columns["confidence"] for batch in rule_set.batches]
+    batches, _ = evaluate(loaded(rows), rule_set, job.options, job.hierarchy, merits)
+    form = TableDecoder(rule_set.dictionary, job.options, pa.string(), tested=True)
+    return [row for batch in batches for row in form.batch(batch).to_pylist()]
 
 
 def trained(random, axes, feature, **extra):
     """A job, its rules (half of the time by way of their saved form), other rows, and the naive view of those."""
     rows, test_rows = random_rows(random, axes), random_rows(random, axes)
     options = random_options(random, rows, {feature})[0] | {"max_length": 3} | extra
-    job, findings = mine_rows(rows, options)
-    book = Rulebook.of(findings.legend, findings.rules, job.window)
+    job, result = mine_rows(rows, options)
+    rule_set = RuleSet.of(result.dictionary, result.rules, job.window)
     if random.random() < 0.5:
-        pages = [SheetPage(Form(book.legend, job.options, pa.string()), sheet) for sheet in book.sheets]
-        book = rulebook_of(pages, job.options, job.window, pa.string())
-    return job, book, test_rows, Naive(test_rows, options)
+        pages = [
+            EncodedPage(TableDecoder(rule_set.dictionary, job.options, pa.string()), batch)
+            for batch in rule_set.batches
+        ]
+        rule_set = rule_set_of(pages, job.options, job.window, pa.string())
+    return job, rule_set, test_rows, Naive(test_rows, options)
 
 
 def rotated_count(naive, antecedent, consequent, segment, share_of):
@@ -84,9 +87,11 @@ def naive_p_value(naive, rule, segment):
 def test_evaluation(axes, feature):
     checked = 0
     for random in (Random(f"{axes} {feature} {seed}") for seed in range(10)):
-        job, book, rows, naive = trained(random, axes, feature, max_tested=3, shuffle_steps=random.choice([3, 5, 50]))
+        job, rule_set, rows, naive = trained(
+            random, axes, feature, max_tested=3, shuffle_steps=random.choice([3, 5, 50])
+        )
         with seams(**random_seams(random)):
-            rules = evaluated(job, book, rows)
+            rules = evaluated(job, rule_set, rows)
         assert sum(rule["p_value"] is not None for rule in rules) == min(len(rules), 3)
         for rule in rules[:60] + [rule for rule in rules if rule["p_value"]]:
             x, y = as_naive(rule["antecedent"]), as_naive(rule["consequent"])
@@ -141,23 +146,25 @@ def naive_predictions(naive, rules, lagged, every_step):
 def test_prediction(axes, feature):
     total = 0
     for random in (Random(f"{axes} {feature} {seed}") for seed in range(20)):
-        (job, book, rows, naive), every_step = trained(random, axes, feature), random.random() < 0.5
-        if not book.sheets:
+        (job, rule_set, rows, naive), every_step = trained(random, axes, feature), random.random() < 0.5
+        if not rule_set.batches:
             continue
         with seams(**random_seams(random)):
             source = loaded(rows)
-            vocabulary = Vocabulary.of(source.census.items, job.hierarchy, book.items)
-            data = in_blocks(source, job.options, vocabulary, job.window, 2 * job.window.reach)
-            predictor = pickle.loads(pickle.dumps(Predictor.of(book, data, job.options, pa.string(), every_step)))
+            vocabulary = Vocabulary.of(source.input_stats.items, job.hierarchy, rule_set.items)
+            database = split_into_blocks(source, job.options, vocabulary, job.window, 2 * job.window.reach)
+            predictor = pickle.loads(
+                pickle.dumps(Predictor.of(rule_set, database, job.options, pa.string(), every_step))
+            )
             found = [
-                row for batches in data.collect(predictor.batches) for batch in batches for row in batch.to_pylist()
+                row for batches in database.collect(predictor.batches) for batch in batches for row in batch.to_pylist()
             ]
         ends = [[tuple(row[f"{end}_{axis}"] for axis in range(1, axes)) for end in ("low", "high")] for row in found]
         got = [
             (row["series"], row["steps_ahead"], *both, row["item"], row["came_true"], row["low_0"], row["confidence"])
             for row, both in zip(found, ends, strict=True)
         ]
-        rules = records(job, Findings(book.legend, rules=book.sheets), "rules")
+        rules = records(job, MiningResult(rule_set.dictionary, rules=rule_set.batches), "rules")
         assert sorted(got, key=str) == naive_predictions(naive, rules, bool(job.window.reach[0]), every_step)
         total += len(got)
     assert total > 20
@@ -172,8 +179,8 @@ def sticky_rows(seed, steps=4000, signals=20, stay=0.9):
 
 def test_chance_rules_on_sticky_signals_are_rarely_significant_and_a_planted_one_is():
     options = {"maxspan": 2, "min_count": 1, "max_length": 2, "min_confidence": 0, "min_lead": 2, "repeats": False}
-    job, findings = mine_rows(sticky_rows(1), options)
-    rules = evaluated(job, Rulebook.of(findings.legend, findings.rules, job.window), sticky_rows(3))
+    job, result = mine_rows(sticky_rows(1), options)
+    rules = evaluated(job, RuleSet.of(result.dictionary, result.rules, job.window), sticky_rows(3))
     chance = [rule["p_value"] for rule in rules if "effect" not in rule["rule"]]
     assert len(chance) == 380
     assert 0.02 < np.mean(np.array(chance) < 0.05) < 0.08

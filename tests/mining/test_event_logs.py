@@ -5,8 +5,8 @@ from tests.support.in_memory import mine_rows, records
 
 def test_a_range_from_0_takes_in_the_same_step_but_not_the_item_itself():
     rows = [(0, (1000 * n + gap,), [item]) for n in range(20) for item, gap in (("A", 0), ("B", 30 * (n % 2)))]
-    job, findings = mine_rows(rows, {"within": "0..60", "min_count": 5, "min_confidence": 0.9, "max_length": 2})
-    assert {rule["rule"]: rule["freq"] for rule in records(job, findings, "rules")} == {"A@0 => B@0..60": 20}
+    job, result = mine_rows(rows, {"within": "0..60", "min_count": 5, "min_confidence": 0.9, "max_length": 2})
+    assert {rule["rule"]: rule["freq"] for rule in records(job, result, "rules")} == {"A@0 => B@0..60": 20}
 
 
 def test_skipping_holes_is_advised_for_closed_days_and_not_for_logs():

@@ -10,14 +10,16 @@ import pytest
 from intertx_spark import IntertxError, limits
 from intertx_spark.clock import Clock, Span
 from intertx_spark.errors import RunFailure
-from intertx_spark.mining import hashing, pair_rounds, selection
+from intertx_spark.mining.apply.evaluation import evaluate
+from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.bag import MemoryBag
-from intertx_spark.mining.evaluation import evaluate
-from intertx_spark.mining.fragments import Census, pack
+from intertx_spark.mining.database import hashing
+from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.vocabulary import Vocabulary
+from intertx_spark.mining.itemsets import pair_rounds
+from intertx_spark.mining.itemsets.pair_scan import Pairs
 from intertx_spark.mining.miner import mine_loaded
-from intertx_spark.mining.pair_scan import Pairs
-from intertx_spark.mining.rulebook import Rulebook
-from intertx_spark.mining.vocabulary import Vocabulary
+from intertx_spark.mining.rules import selection
 from tests.support.in_memory import job_for, loaded_from, mine_rows, records, seams, table_of
 
 ALGORITHMS = ["e-apriori", "eh-apriori", "ea-apriori", "pwm"]
@@ -39,7 +41,7 @@ def small_scans(monkeypatch, pairs, in_memory):
 
     def watched(*arguments):
         results = reduce(*arguments)
-        arrived.append(sum(len(part.mass) for part in results.values() if isinstance(part, Pairs)))
+        arrived.append(sum(len(part.weighted_count) for part in results.values() if isinstance(part, Pairs)))
         return results
 
     monkeypatch.setattr(MemoryBag, "reduce", watched)
@@ -118,28 +120,28 @@ def test_min_improvement_passes_over_itemsets_of_equal_items(monkeypatch, extra)
     rows = [(0, (t,), random.choice([list("abcdef"), list("abx"), ["x"], ["y"]])) for t in range(40)]
     options, spared = {"min_count": 3, "min_improvement": 0, "min_confidence": 0.2, **extra}, []
 
-    def watched(known, nodes, most):
-        kept = selection.may_improve(known, nodes, most)
+    def watched(supports, nodes, most):
+        kept = selection.may_improve(supports, nodes, most)
         spared.append(len(nodes) - len(kept))
         return kept
 
-    monkeypatch.setattr("intertx_spark.mining.harvest.may_improve", watched)
+    monkeypatch.setattr("intertx_spark.mining.rules.tabulation.may_improve", watched)
     job, quick = mine_rows(rows, options)
-    monkeypatch.setattr("intertx_spark.mining.harvest.may_improve", lambda known, nodes, most: nodes)
+    monkeypatch.setattr("intertx_spark.mining.rules.tabulation.may_improve", lambda supports, nodes, most: nodes)
     assert records(job, quick, "rules") == records(job, mine_rows(rows, options)[1], "rules") != []
     assert spared[0] > 0
 
 
-def evaluated(job, book, rows):
-    merits = [sheet.columns["confidence"] for sheet in book.sheets]
-    [sheet], facts = evaluate(loaded_from(table_of(rows), CLOCK), book, job.options, None, merits)
-    return sheet.columns, facts
+def evaluated(job, rule_set, rows):
+    merits = [batch.columns["confidence"] for batch in rule_set.batches]
+    [batch], facts = evaluate(loaded_from(table_of(rows), CLOCK), rule_set, job.options, None, merits)
+    return batch.columns, facts
 
 
 def test_a_range_too_long_to_rotate_is_counted_and_not_tested():
     rows = [(0, (start + lag,), [item]) for start in (0, 2**32, 2**33) for lag, item in enumerate("pq")]
-    job, findings = mine_rows(rows, {"within": [f"1..{2**30}"], "min_count": 2})
-    columns, facts = evaluated(job, Rulebook.of(findings.legend, findings.rules, job.window), rows)
+    job, result = mine_rows(rows, {"within": [f"1..{2**30}"], "min_count": 2})
+    columns, facts = evaluated(job, RuleSet.of(result.dictionary, result.rules, job.window), rows)
     assert (columns["test_freq"].tolist(), facts["tested"]) == ([3], 0)
     assert np.isnan(columns["p_value"]).all() and "too long to test" in facts["notes"][0]
 
@@ -147,9 +149,9 @@ def test_a_range_too_long_to_rotate_is_counted_and_not_tested():
 def test_items_that_a_model_spells_as_the_data_did_match_normal_data():
     rows = [(0, (t,), ["caf\u00e9", "tea"]) for t in range(3)]
     loaded = loaded_from(table_of(rows), CLOCK)
-    vocabulary = Vocabulary.of(loaded.census.items, None, pa.array([" tea", "jam", "cafe\u0301", "tea"]))
-    cells = vocabulary.expand(vocabulary.recode(loaded.fragments.things[0]))
-    assert cells.items.tolist() == [0, 2, 3] * 3
+    vocabulary = Vocabulary.of(loaded.input_stats.items, None, pa.array([" tea", "jam", "cafe\u0301", "tea"]))
+    transactions = vocabulary.expand(vocabulary.recode(loaded.fragments.things[0]))
+    assert transactions.items.tolist() == [0, 2, 3] * 3
 
 
 @pytest.mark.parametrize("kind", [pa.int64(), pa.string()])
@@ -157,12 +159,14 @@ def test_items_that_a_model_spells_as_the_data_did_match_normal_data():
 def test_a_sample_of_hashes_tells_when_items_are_too_many(monkeypatch, kind, distinct, verdict):
     monkeypatch.setattr(limits, "DISTINCT_ITEMS", 50_000)
     table = pa.table({"items": pa.array(np.arange(2 * distinct) // 2).cast(kind)})
-    sample = set(loaded_from(table, None, 3).census.sampled_items.tolist())
+    sample = set(loaded_from(table, None, 3).input_stats.sampled_items.tolist())
     assert (hashing.maybe_too_many(sample), hashing.surely_too_many(sample)) == verdict
 
 
 def digest(rows):
-    return Census.merge([census for _, census in pack(pa.Table.from_pylist(rows).to_batches(2), 0)]).digest
+    return InputStats.merge(
+        [input_stats for _, input_stats in pack(pa.Table.from_pylist(rows).to_batches(2), 0)]
+    ).digest
 
 
 @pytest.mark.parametrize("keyed", [True, False])
@@ -170,7 +174,7 @@ def test_the_digest_follows_the_rows_and_not_their_order(monkeypatch, keyed):
     lists = [[0, 1], [2, 3], [], [0], [0], [1, 2, 3]]
     rows = [{"items": items} | ({"time": t // 2, "weight": 0.5} if keyed else {}) for t, items in enumerate(lists)]
     first = digest(rows)
-    monkeypatch.setattr("intertx_spark.mining.fragments.FRAGMENT_SIZE", 1)
+    monkeypatch.setattr("intertx_spark.mining.database.fragments.FRAGMENT_SIZE", 1)
     assert digest([row | {"items": row["items"][::-1]} for row in rows[::-1]]) == first
     changes = [{"items": [1]}, {"items": [0, 4]}, *([{"time": 1}, {"weight": 0.25}] * keyed)]
     others = [[rows[0] | change, *rows[1:]] for change in changes] + [rows[:2] + rows[3:], [*rows, rows[3]]]
@@ -178,7 +182,7 @@ def test_the_digest_follows_the_rows_and_not_their_order(monkeypatch, keyed):
     assert len({first, *map(digest, others)}) == 1 + len(others)
 
 
-def test_no_kernel_sees_an_item_that_the_census_lacks():
+def test_no_kernel_sees_an_item_that_the_input_stats_lacks():
     loaded, later = (loaded_from(table_of(baskets(items)), CLOCK) for items in (3, 4))
     with pytest.raises(RunFailure, match="The input changed"):
         mine_loaded(replace(loaded, fragments=later.fragments), job_for(1, {"min_count": 1}), lambda line: None)
@@ -187,9 +191,9 @@ def test_no_kernel_sees_an_item_that_the_census_lacks():
 def test_fragments_of_many_distinct_items_are_small(monkeypatch):
     batches = pa.table({"items": np.arange(1000)}).to_batches(10)
     [(_, whole)] = pack(batches, 0)
-    monkeypatch.setattr("intertx_spark.mining.fragments.FRAGMENT_SIZE", 800)
-    monkeypatch.setattr("intertx_spark.mining.fragments._ITEM_BYTES", 1700)
-    fragments, censuses = zip(*pack(batches, 0), strict=True)
-    assert max(census.items.nbytes for census in censuses) <= 1700
-    assert np.concatenate([fragment.cells.keys[1] for fragment in fragments]).tolist() == list(range(1000))
-    assert Census.merge(censuses).digest == whole.digest
+    monkeypatch.setattr("intertx_spark.mining.database.fragments.FRAGMENT_SIZE", 800)
+    monkeypatch.setattr("intertx_spark.mining.database.fragments._ITEM_BYTES", 1700)
+    fragments, input_stats_parts = zip(*pack(batches, 0), strict=True)
+    assert max(input_stats.items.nbytes for input_stats in input_stats_parts) <= 1700
+    assert np.concatenate([fragment.transactions.keys[1] for fragment in fragments]).tolist() == list(range(1000))
+    assert InputStats.merge(input_stats_parts).digest == whole.digest

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from intertx_spark import IntertxError
-from intertx_spark.mining.buckets import Buckets
+from intertx_spark.mining.itemsets.buckets import Buckets
 from tests.support.in_memory import mine_rows, records, seams
 
 
@@ -85,8 +85,8 @@ def test_pwm_keeps_the_papers_candidates_after_each_period(seed):
 def test_totals_past_64_bits_stay_exact():
     rows = [(0, (start + lag,), [item]) for start in (0, 10**15, 2 * 10**15) for lag, item in enumerate("pq")]
     options = {"within": ["1..1000000000"], "period": 10**15, "weights": [0.123456789, 0.7, 1], "min_support": 1e-16}
-    job, findings = mine_rows(rows, options)
-    [rule] = records(job, findings, "rules")
+    job, result = mine_rows(rows, options)
+    [rule] = records(job, result, "rules")
     total = 823456789 * 10**15 + 2 * 10**9
     assert (rule["rule"], rule["confidence"]) == ("p@0 => q@1..1000000000", 1)
     assert rule["support"] == pytest.approx(1823456789 / total, rel=1e-12)
@@ -110,8 +110,8 @@ def test_max_itemsets_is_exact_and_its_advice_fits(depth_first):
 
 
 def test_equal_baskets_are_refused_before_any_candidate_is_built(monkeypatch):
-    monkeypatch.setattr("intertx_spark.mining.search.join", None)
-    monkeypatch.setattr("intertx_spark.mining.descent.descend", None)
+    monkeypatch.setattr("intertx_spark.mining.itemsets.search.join", None)
+    monkeypatch.setattr("intertx_spark.mining.itemsets.projected_database.run_eclat", None)
     with pytest.raises(IntertxError, match="max_length=6"):
         summary_of([(0, (t,), [str(n) for n in range(40)]) for t in range(2)], min_count=2)
 
@@ -133,8 +133,8 @@ def test_a_fixed_consequent_makes_an_infeasible_run_quick():
 def test_top_k_does_not_mine_everything():
     rows = near_cliques(40)[:5] + [(0, (t,), ["p", "q"]) for t in range(5, 20)]
     with seams():
-        job, findings = mine_rows(rows, {"top_k": 2})
-    assert [rule["rule"] for rule in records(job, findings, "rules")] == ["p => q", "q => p"]
+        job, result = mine_rows(rows, {"top_k": 2})
+    assert [rule["rule"] for rule in records(job, result, "rules")] == ["p => q", "q => p"]
 
 
 def test_an_empty_result_tells_the_best_figures_seen():
@@ -148,5 +148,5 @@ def test_top_k_looks_past_strong_pairs_that_are_no_itemsets(algorithm):
     rows = [(0, (t,), ["a"] if t < 10 else ["p", "q"]) for t in range(13)]
     ancestors = dict(pairwise("abcdefghi"))
     with seams():
-        job, findings = mine_rows(rows, {"top_k": 2, "hierarchy": ancestors, "algorithm": algorithm})
-    assert [rule["rule"] for rule in records(job, findings, "rules")] == ["p => q", "q => p"]
+        job, result = mine_rows(rows, {"top_k": 2, "hierarchy": ancestors, "algorithm": algorithm})
+    assert [rule["rule"] for rule in records(job, result, "rules")] == ["p => q", "q => p"]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from intertx_spark.clock import Clock, Span
-from intertx_spark.mining.cells import Cells
+from intertx_spark.mining.database.transactions import Transactions
 from intertx_spark.mining.miner import mine_loaded
 from tests.support.in_memory import as_naive, job_for, loaded_from, records, seams
 
@@ -30,9 +30,9 @@ def steps(count, shares, start=0):
 def mined(table, options, workers=None, **cuts):
     job, loaded = job_for(1, {"rules": False, **options}), loaded_from(table, Clock(Span.parse(1)))
     with seams(**cuts):
-        findings = mine_loaded(replace(loaded, workers=workers or loaded.workers), job, lambda line: None)
-    itemsets = {as_naive(row["items"]): (row["freq"], row["support"]) for row in records(job, findings, "itemsets")}
-    return itemsets, findings.summary
+        result = mine_loaded(replace(loaded, workers=workers or loaded.workers), job, lambda line: None)
+    itemsets = {as_naive(row["items"]): (row["freq"], row["support"]) for row in records(job, result, "itemsets")}
+    return itemsets, result.summary
 
 
 @pytest.mark.parametrize("weights", [{}, WEIGHTED])
@@ -48,10 +48,12 @@ def test_depth_first_on_bitmaps_of_many_stretches(weights, code_cost):
 def test_the_sieve_spares_scans_and_loses_no_triple(weights):
     table, options = steps(20_000, (0.04,) * 30), {"maxspan": 2, "min_support": 0.001, "max_length": 3, **weights}
     expected, plain = mined(table, options, **PLAIN)
-    found, sieved = mined(table, options, depth_first=False, blocks=2, folded=0, candidates=8000)
+    found, filtered = mined(table, options, depth_first=False, blocks=2, folded=0, candidates=8000)
     assert found == expected
-    assert sieved["passes"][2]["frequent"] <= sieved["passes"][2]["candidates"] < plain["passes"][2]["candidates"] / 5
-    assert sieved["scans"] == plain["scans"] + 1
+    assert (
+        filtered["passes"][2]["frequent"] <= filtered["passes"][2]["candidates"] < plain["passes"][2]["candidates"] / 5
+    )
+    assert filtered["scans"] == plain["scans"] + 1
 
 
 @pytest.mark.parametrize("start", [2**31 // 5 - 100, -(2**60)])
@@ -84,6 +86,6 @@ def test_few_steps_with_many_candidates_use_every_worker(monkeypatch, options):
 def test_hashed_series_travel_whole_and_in_few_bytes_if_they_repeat(distinct):
     names = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, (2, distinct))
     keys = np.vstack([np.tile(names, 1000)[:, :1000], np.arange(-500, 500)])
-    packed = pickle.dumps(Cells(keys, np.arange(1001), np.zeros(1000, np.int32)))
+    packed = pickle.dumps(Transactions(keys, np.arange(1001), np.zeros(1000, np.int32)))
     assert (pickle.loads(packed).keys == keys).all()
     assert (len(packed) < 8000) == (distinct == 3)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import intertx_spark as itx
-from intertx_spark.prepare.settings import with_setting
+from intertx_spark.sql.settings import with_setting
 
 
 def counts(frame, **options):
@@ -29,7 +29,7 @@ def per_step(readings, column, how):
 
 
 def test_many_columns_with_every_aggregate_across_chunks(spark, readings, monkeypatch):
-    monkeypatch.setattr("intertx_spark.prepare.changes.CHUNK_STEPS", 3)
+    monkeypatch.setattr("intertx_spark.prepare.measurements.changes.CHUNK_STEPS", 3)
     columns = list(readings.columns[2:])
     hows = dict(zip(columns, ["sum", "min", "max", "first", "last", *["mean"] * 25], strict=True))
     expected = {}
@@ -50,7 +50,7 @@ def test_many_columns_with_every_aggregate_across_chunks(spark, readings, monkey
 
 @pytest.mark.parametrize("few_values", [0, 10**6])
 def test_quantiles_are_exact_for_each_by_value(spark, monkeypatch, few_values):
-    monkeypatch.setattr("intertx_spark.prepare.bins._FEW_VALUES", few_values)
+    monkeypatch.setattr("intertx_spark.prepare.measurements.bins._FEW_VALUES", few_values)
     random = np.random.default_rng(1)
     frame = pd.DataFrame(
         {"ticker": ["A", "B"] * 3000, "close": random.integers(10**6, size=6000) * np.tile([1, 7], 3000)}

@@ -11,7 +11,7 @@ import pytest
 import intertx_spark as itx
 from intertx_spark.clock import Clock, Span
 from intertx_spark.prepare.positions import analysis_zone, numeric_position, time_position
-from intertx_spark.prepare.zones import in_zone
+from intertx_spark.sql.zones import in_zone
 
 SIZES = ["1", "3", "0.1", "0.25", "0.007"]
 

@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from intertx_spark.clock import Clock, Span
 from intertx_spark.mining.bag import MemoryBag, Threads
-from intertx_spark.mining.fragments import Census, pack
-from intertx_spark.mining.hierarchy import Hierarchy
-from intertx_spark.mining.miner import Job, mine_loaded
-from intertx_spark.mining.staging import Loaded
-from intertx_spark.mining.window import Window
+from intertx_spark.mining.database.build import LoadedInput
+from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.hierarchy import Hierarchy
+from intertx_spark.mining.database.window import Window
+from intertx_spark.mining.miner import MiningSpec, mine_loaded
+from intertx_spark.model.tables import TableDecoder
 from intertx_spark.options import Options
-from intertx_spark.results.tables import Form
 
 SPACE = ["x", "y"]
 
@@ -26,15 +26,15 @@ def seams(
     blocks=1, chunk=10_000, sliding=True, depth_first=True, code_cost=4, candidates=10_000, folded=10_000, rules=10_000
 ):
     settings = {
-        "staging.block_count": lambda *_: blocks,
-        "chunks.CHUNK_CODES": chunk,
-        "window.SLIDING_SHARE": 2 * (not sliding),
-        "descent.CODE_COST": code_cost,
-        "depth_first.GATHERED_CODES": 10**9 * depth_first,
-        "search.CANDIDATES_IN_A_SCAN": candidates,
-        "search.FOLDED_CANDIDATES": folded,
-        "rules.RULES_IN_A_SCAN": rules,
-        "prediction.ROWS_AT_ONCE": rules // 10,
+        "database.build.block_count": lambda *_: blocks,
+        "database.window_chunks.CHUNK_CODES": chunk,
+        "database.window.SLIDING_SHARE": 2 * (not sliding),
+        "itemsets.projected_database.CODE_COST": code_cost,
+        "itemsets.eclat.GATHERED_CODES": 10**9 * depth_first,
+        "itemsets.search.CANDIDATES_IN_A_SCAN": candidates,
+        "itemsets.search.FOLDED_CANDIDATES": folded,
+        "rules.generation.RULES_IN_A_SCAN": rules,
+        "apply.prediction.ROWS_AT_ONCE": rules // 10,
         "miner._FIRST_TOP_ITEMSETS": 2,
     }
     with ExitStack() as stack:
@@ -48,8 +48,8 @@ def loaded_from(table, clock, partitions=1):
     packed = [
         pickle.loads(pickle.dumps(p)) for number, part in enumerate(parts) for p in pack(part.to_batches(), number)
     ]
-    census = Census.merge([census for _, census in packed])
-    return Loaded(MemoryBag([fragment for fragment, _ in packed]), len(packed), census, Threads(), clock)
+    input_stats = InputStats.merge([input_stats for _, input_stats in packed])
+    return LoadedInput(MemoryBag([fragment for fragment, _ in packed]), len(packed), input_stats, Threads(), clock)
 
 
 def table_of(rows):
@@ -73,7 +73,9 @@ def job_for(axes, given, region=None):
         allowed = np.vectorize(region, otypes=[bool])(*np.indices(window.reach + 1))
         allowed.flat[0] = True
         window = replace(window, region=allowed)
-    return Job(options, window, links and Hierarchy(pa.table({"child": list(links), "parent": list(links.values())})))
+    return MiningSpec(
+        options, window, links and Hierarchy(pa.table({"child": list(links), "parent": list(links.values())}))
+    )
 
 
 def mine_rows(rows, given, region=None, partitions=1):
@@ -81,9 +83,9 @@ def mine_rows(rows, given, region=None, partitions=1):
     return job, mine_loaded(loaded_from(table_of(rows), Clock(Span.parse(1)), partitions), job, lambda line: None)
 
 
-def records(job, findings, table):
-    form = Form(findings.legend, job.options, findings.legend.item.type)
-    return [row for sheet in getattr(findings, table) for row in form.batch(sheet).to_pylist()]
+def records(job, result, table):
+    form = TableDecoder(result.dictionary, job.options, result.dictionary.item.type)
+    return [row for batch in getattr(result, table) for row in form.batch(batch).to_pylist()]
 
 
 def as_naive(side):

@@ -72,13 +72,13 @@ class Naive:
             )
         }
 
-    def mass(self, points):
+    def weighted_count(self, points):
         return sum(self.weights[point] for point in points)
 
     def frequent(self, points):
         if "min_support" in self.options:
-            return self.mass(points) >= exact(self.options["min_support"]) * self.total
-        return len(points) >= self.options.get("min_count", 2) and self.mass(points) > 0
+            return self.weighted_count(points) >= exact(self.options["min_support"]) * self.total
+        return len(points) >= self.options.get("min_count", 2) and self.weighted_count(points) > 0
 
     def slots(self):
         if self.ranged:
@@ -129,11 +129,17 @@ class Naive:
         for_base = points if complete or self.ranged else self.fits(antecedent)
         given = self.holds(antecedent) & points
         joint = given & self.holds(consequent)
-        if not self.mass(joint):
+        if not self.weighted_count(joint):
             return None
-        base = Fraction(self.mass(self.holds(consequent) & for_base)) / self.mass(for_base)
-        mass = Fraction(self.mass(joint))
-        return len(joint), mass / self.mass(points), mass / self.mass(given), base, len(given)
+        base = Fraction(self.weighted_count(self.holds(consequent) & for_base)) / self.weighted_count(for_base)
+        weighted_count = Fraction(self.weighted_count(joint))
+        return (
+            len(joint),
+            weighted_count / self.weighted_count(points),
+            weighted_count / self.weighted_count(given),
+            base,
+            len(given),
+        )
 
     def matches(self, extended, pattern):
         text, _, lags = pattern.partition("@")
@@ -193,7 +199,9 @@ class Naive:
                 ):
                     rules[antecedent, consequent] = figures
         if get("top_k"):
-            ranked = sorted(rules, key=lambda r: (-self.mass(self.holds(r[0] + r[1])), -rules[r][2], self.text(r)))
+            ranked = sorted(
+                rules, key=lambda r: (-self.weighted_count(self.holds(r[0] + r[1])), -rules[r][2], self.text(r))
+            )
             rules = {rule: rules[rule] for rule in ranked[: get("top_k")]}
         if self.options.keys() & {"antecedent", "consequent", "require", "top_k"}:
             reported = {tuple(sorted(x + y)) for x, y in rules}
@@ -207,4 +215,4 @@ class Naive:
                     for large in reported
                 )
             }
-        return {s: (len(frequent[s]), Fraction(self.mass(frequent[s])) / self.total) for s in reported}, rules
+        return {s: (len(frequent[s]), Fraction(self.weighted_count(frequent[s])) / self.total) for s in reported}, rules

@@ -5,7 +5,7 @@ from chispa import assert_df_equality
 
 from intertx_spark import IntertxError
 from intertx_spark.errors import RunFailure
-from intertx_spark.files import location
+from intertx_spark.fs.paths import location
 from intertx_spark.synthetic import Recipe, generate, output
 from intertx_spark.synthetic.chunks import CHUNK_STEPS
 

@@ -1,0 +1,1 @@
+"""Files and folders, on the local disk or on any file system that Spark knows."""

@@ -1,0 +1,1 @@
+"""Items as text: their one spelling, their display names, and patterns that match them."""

@@ -1,0 +1,1 @@
+"""Applying existing rules to data: evaluation and prediction."""

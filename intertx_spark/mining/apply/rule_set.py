@@ -1,0 +1,89 @@
+"""Existing rules, made ready to be counted in other data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from numpy import ndarray
+
+from intertx_spark.mining.database.transaction_database import TransactionDatabase
+from intertx_spark.mining.database.vocabulary import index_of
+from intertx_spark.mining.database.window import Window
+from intertx_spark.mining.decode import in_consequent
+from intertx_spark.mining.itemsets.trie import Itemsets
+from intertx_spark.mining.result import EncodedBatch, ItemDictionary
+from intertx_spark.mining.rules.supports import SupportIndex
+
+
+@dataclass
+class Splits:
+    """Rules as rows of ascending codes, padded with -1, and a mask for each side."""
+
+    codes: ndarray
+    antecedent: ndarray
+    consequent: ndarray
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def rows(self) -> ndarray:
+        return np.arange(len(self), dtype=np.int32)
+
+    def take(self, rows: ndarray) -> "Splits":
+        return Splits(self.codes[rows], self.antecedent[rows], self.consequent[rows])
+
+    def first_of(self, masks: ndarray) -> ndarray:
+        """The code of each mask's earliest item."""
+        return self.codes[self.rows, np.log2(masks & -masks).astype(int)]
+
+
+@dataclass
+class RuleSet:
+    dictionary: ItemDictionary
+    batches: list[EncodedBatch]
+    window: Window
+    items: pa.Array
+
+    @staticmethod
+    def of(dictionary: ItemDictionary, batches: list[EncodedBatch], window: Window) -> "RuleSet":
+        """The items in the most rules come last, so that rare ones are the anchors."""
+        uses = np.zeros(len(dictionary.item) + 1)
+        for batch in batches:
+            uses += np.bincount(batch.entries.ravel(), minlength=len(uses))
+        encoded = dictionary.item.dictionary_encode()
+        order = np.argsort(np.bincount(encoded.indices.to_numpy(), uses[:-1]), kind="stable")
+        return RuleSet(dictionary, batches, window, encoded.dictionary.take(order))
+
+    def supports(self, database: TransactionDatabase) -> SupportIndex:
+        return SupportIndex(Itemsets.none(database), self.window.constraints(len(self.items)), self.window.slots)
+
+    def splits(self, batch: EncodedBatch) -> Splits:
+        code = self.window.slot_of(self.dictionary.low, self.dictionary.high) * len(self.items) + index_of(
+            self.dictionary.item, self.items
+        )
+        padding = np.iinfo(np.int32).max // 2
+        marked = np.sort(np.append(code, padding).astype(np.int32)[batch.entries] * 2 + in_consequent(batch), axis=1)
+        real, bits = marked >> 1 != padding, 1 << np.arange(marked.shape[1])
+        consequent = (marked & 1) @ bits
+        return Splits(np.where(real, marked >> 1, -1), real @ bits - consequent, consequent)
+
+    def joined(self, batches: list[EncodedBatch]) -> EncodedBatch:
+        width, padding = max(batch.entries.shape[1] for batch in batches), len(self.dictionary.item)
+        entries = [
+            np.pad(s.entries, ((0, 0), (0, width - s.entries.shape[1])), constant_values=padding) for s in batches
+        ]
+        columns = {name: np.concatenate([batch.columns[name] for batch in batches]) for name in batches[0].columns}
+        return EncodedBatch(
+            np.vstack(entries), columns, np.concatenate([np.asarray(batch.consequent) for batch in batches])
+        )
+
+    def best(self, scores: list[ndarray], count: int) -> tuple["RuleSet", ndarray]:
+        """The rules with the highest scores, in one sheet, and their places among all."""
+        chosen = np.sort(np.argsort(-np.concatenate(scores), kind="stable")[:count])
+        starts = np.cumsum([0, *map(len, self.batches)])
+        parts = [
+            batch.take(chosen[(chosen >= a) & (chosen < b)] - a)
+            for batch, a, b in zip(self.batches, starts, starts[1:], strict=False)
+        ]
+        return replace(self, batches=[self.joined(parts)]), chosen

@@ -1,0 +1,120 @@
+"""Where to cut the data into blocks: between series where that is enough, and through one where it is not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.mining.arrays import group_rows
+from intertx_spark.mining.database.fragments import Sample
+from intertx_spark.mining.database.transactions import TIME, Transactions
+
+_ENDS = np.iinfo(np.int64)
+_HALOS_IN_A_BLOCK = 16
+_BLOCKS_IN_A_PARTITION = (1, 2, 3, 4)  # their counts are added up before the shuffle, if no core is left idle by it
+
+
+@dataclass(frozen=True)
+class Region:
+    """The keys that a block owns, both ends included. Regions tile all keys, occupied or not."""
+
+    low: ndarray
+    high: ndarray
+
+    @staticmethod
+    def everything(axes: int) -> "Region":
+        return Region(np.full(axes, _ENDS.min), np.full(axes, _ENDS.max))
+
+    @property
+    def shares_series(self) -> bool:
+        return bool((self.low[TIME:] > _ENDS.min).any() or (self.high[TIME:] < _ENDS.max).any())
+
+    def cut(self, axis: int, at: int) -> tuple["Region", "Region"]:
+        high, low = self.high.copy(), self.low.copy()
+        high[axis], low[axis] = at - 1, at
+        return Region(self.low, high), Region(low, self.high)
+
+
+@dataclass(frozen=True)
+class _Cut:
+    axis: int
+    at: int
+    below: "_Cut | int"
+    above: "_Cut | int"
+
+
+@dataclass
+class Partitioner:
+    """A k-d tree over keys. A block gets the cells of its region and those within `halo` of it."""
+
+    halo: ndarray
+    whole_steps: bool  # never cut space
+    regions: list[Region] = field(default_factory=list)
+    homes: list[int] = field(default_factory=list)  # each block's partition: neighbours share one
+    root: _Cut | int = 0
+
+    @staticmethod
+    def plan(sample: Sample, blocks: int, halo: ndarray, cores: int, whole_steps: bool = False) -> "Partitioner":
+        partitioner = Partitioner(np.concatenate([[0, 0], halo]).astype(np.int64), whole_steps)
+        shares: list[float] = []
+        share = sample.share * (blocks / sample.share.sum())
+        partitioner.root = partitioner._split(sample, sample.keys, share, Region.everything(len(sample.keys)), shares)
+        middles = np.cumsum(shares) - np.array(shares) / 2
+        together = max(
+            n for n in _BLOCKS_IN_A_PARTITION if n == 1 or blocks % (n * cores) == 0 or blocks > 8 * n * cores
+        )
+        partitioner.homes = np.unique(np.minimum(middles.astype(int), blocks - 1) // together, return_inverse=True)[
+            1
+        ].tolist()
+        return partitioner
+
+    def _axis(self, keys: ndarray, blocks: int) -> int | None:
+        extent = keys.max(axis=1).astype(float) - keys.min(axis=1)
+        for axis in range(TIME):
+            if (keys[axis] != keys[axis, 0]).any():
+                return axis
+        halos = (extent / (self.halo + 1))[TIME : TIME + 1 if self.whole_steps else None]
+        if halos[0] >= _HALOS_IN_A_BLOCK * blocks:
+            return TIME
+        return TIME + int(halos.argmax()) if halos.any() else None
+
+    def _split(self, sample: Sample, keys: ndarray, share: ndarray, region: Region, shares: list[float]) -> _Cut | int:
+        blocks = round(share.sum())
+        axis = self._axis(keys, blocks) if blocks > 1 else None
+        if axis is None:
+            self.regions.append(region)
+            shares.append(float(share.sum()))
+            return len(self.regions) - 1
+        series = int(keys[0, 0])
+        if axis >= TIME and max(region.low[0], sample.low[0]) < series:
+            # Fence the series in before cutting through it, or series that the sample missed would be cut too.
+            axis, at = 0, series
+        elif axis >= TIME and min(region.high[0], sample.high[0]) > series:
+            axis, at = 0, series + 1
+        else:
+            values, value_of = np.unique(keys[axis], return_inverse=True)
+            below_each = np.cumsum(np.bincount(value_of, share))[:-1]
+            at = int(values[1 + np.abs(below_each - share.sum() * (blocks // 2) / blocks).argmin()])
+        is_below = keys[axis] < at
+        below, above = (
+            self._split(sample, keys[:, side], share[side], part, shares)
+            for side, part in zip((is_below, ~is_below), region.cut(axis, at), strict=True)
+        )
+        return _Cut(axis, at, below, above)
+
+    def route(self, transactions: Transactions) -> Iterator[tuple[int, Transactions]]:
+        # With holes skipped, only a cell tells when a step was, so each block gets one cell of each step.
+        tells_time = np.zeros(len(transactions), bool)
+        if transactions.step is not None and len(transactions.keys) > TIME + 1 and len(self.regions) > 1:
+            tells_time[group_rows(list(transactions.keys[: TIME + 1]))[1]] = True
+        waiting = [(self.root, np.arange(len(transactions)))]
+        while waiting:
+            node, rows = waiting.pop()
+            if len(rows) and isinstance(node, _Cut):
+                keys, halo = transactions.keys[node.axis][rows], int(self.halo[node.axis])
+                both = tells_time[rows] if node.axis > TIME else False
+                waiting.append((node.above, rows[(keys >= node.at - halo) | both]))
+                waiting.append((node.below, rows[(keys < node.at + halo) | both]))
+            elif len(rows) and isinstance(node, int):
+                yield node, transactions if len(rows) == len(transactions) else transactions.take(rows)

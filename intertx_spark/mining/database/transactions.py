@@ -1,0 +1,79 @@
+"""Transactions as a few flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.mining.arrays import narrow, offsets, run_starts, widen
+
+TIME = 2  # the row of `keys` after the two that name the series
+
+
+@dataclass
+class Transactions:
+    """Lists of items, each at a key: two numbers that name its series, its time, and its place in space.
+
+    A basket is a series of one cell. Where the time in the key is not the step (baskets, skipped holes), `step` is.
+    """
+
+    keys: ndarray
+    ptr: ndarray
+    items: ndarray
+    step: ndarray | None = None
+    weight: ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.ptr) - 1
+
+    @property
+    def sizes(self) -> ndarray:
+        return np.diff(self.ptr)
+
+    @property
+    def steps(self) -> ndarray:
+        return self.keys[TIME] if self.step is None else self.step
+
+    def take(self, rows: ndarray) -> "Transactions":
+        # Packing rows needs no kernel, and a worker that only packs should not pay for loading Numba.
+        from intertx_spark.kernels.item_lists import gather
+
+        step, weight = (None if values is None else values[rows] for values in (self.step, self.weight))
+        return Transactions(self.keys.take(rows, axis=1), *gather(self.ptr, self.items, rows), step, weight)
+
+    def join_runs(self) -> "Transactions":
+        """Neighbours with one key as one cell, at their earliest step. If their weights disagree, it weighs NaN."""
+        starts = run_starts(list(self.keys))
+        if len(starts) == len(self):
+            return self
+        joined = replace(self, keys=self.keys.take(starts, axis=1), ptr=np.append(self.ptr[starts], self.ptr[-1]))
+        if self.step is not None:
+            joined.step = np.minimum.reduceat(self.step, starts)
+        if self.weight is not None:
+            least = np.minimum.reduceat(self.weight, starts)
+            joined.weight = np.where(least == np.maximum.reduceat(self.weight, starts), least, np.nan)
+        return joined
+
+    @staticmethod
+    def concatenate(parts: Sequence["Transactions"]) -> "Transactions":
+        if len(parts) == 1:
+            return parts[0]
+
+        def joined(name: str) -> ndarray:
+            return np.concatenate([getattr(part, name) for part in parts], axis=-1)
+
+        step, weight = (None if getattr(parts[0], name) is None else joined(name) for name in ("step", "weight"))
+        return Transactions(joined("keys"), offsets(joined("sizes")), joined("items"), step, weight)
+
+    def __getstate__(self) -> tuple:
+        step = None if self.step is None else narrow(self.step)
+        return [narrow(row) for row in self.keys], narrow(self.sizes), narrow(self.items), step, self.weight
+
+    def __setstate__(self, state: tuple) -> None:
+        keys, sizes, items, step, self.weight = state
+        self.keys = np.empty((len(keys), len(sizes[0])), np.int64)
+        for row, packed in zip(self.keys, keys, strict=True):
+            row[:] = widen(packed)
+        self.ptr, self.items = offsets(widen(sizes)), widen(items, np.int32)
+        self.step = None if step is None else widen(step)

@@ -1,0 +1,102 @@
+"""Refusing a search that has too many answers, with settings that are sure to fit."""
+
+import math
+from bisect import bisect_left
+
+import numpy as np
+
+from intertx_spark import limits
+from intertx_spark.errors import IntertxError
+from intertx_spark.kernels.trie import KEY
+from intertx_spark.mining.database.transaction_database import TransactionDatabase
+from intertx_spark.mining.itemsets.params import SearchParams
+from intertx_spark.mining.itemsets.trie import Counts, Itemsets
+
+
+def _extensions(siblings: np.ndarray, more: int) -> int:
+    """How many ways there are to choose 2 to `more` + 1 from one of these groups of siblings."""
+    sizes, copies = np.unique(siblings, return_counts=True)
+    return sum(
+        n * math.comb(size, k)
+        for size, n in zip(sizes.tolist(), copies.tolist(), strict=True)
+        for k in range(2, min(size, more + 1) + 1)
+    )
+
+
+def _at_most(found: Itemsets, size: int, length: int, threshold: int) -> int:
+    """A bound on the itemsets up to `length`, from those up to `size`, all of which are known."""
+    kept = (found.counts.weighted_count >= threshold) & (found.trie.depth <= min(size, length))
+    last = kept & (found.trie.depth == size)
+    return int(kept[1:].sum()) + _extensions(np.bincount(found.trie.parent[last]), length - size)
+
+
+def is_certain(found: Itemsets, params: SearchParams) -> bool:
+    """Whether the pairs prove it: items that hold wherever their anchor does are frequent in every combination."""
+    constraints, pairs = params.constraints, found.of_size(2)
+    if (
+        params.top_k_itemsets
+        or len(constraints.near)
+        or len(constraints.related)
+        or len(constraints.role)
+        or constraints.origin_in_range
+    ):
+        return False
+    parent = found.trie.parent[pairs]
+    always = parent[found.counts.weighted_count[pairs] == found.counts.weighted_count[parent]]
+    return _extensions(np.bincount(always), params.max_length - 2) > params.max_itemsets
+
+
+def too_many(found: Itemsets, size: int, params: SearchParams) -> IntertxError:
+    """`found` holds every frequent itemset of up to `size` items."""
+    limit, ways = params.max_itemsets, []
+    lengths = range(1, params.max_length)
+    if length := bisect_left(lengths, True, key=lambda n: _at_most(found, size, n, params.threshold) > limit):
+        ways.append(f"max_length={length}")
+    weighted_counts = np.unique(found.counts.weighted_count[1:]).tolist()
+    at = bisect_left(
+        weighted_counts,
+        True,
+        key=lambda weighted_count: _at_most(found, size, params.max_length, weighted_count) <= limit,
+    )
+    if at < len(weighted_counts):
+        share = weighted_counts[at] / int(found.counts.weighted_count[0])
+        digits = 2 - math.floor(math.log10(share))
+        ways.append(f"min_support={math.ceil(share * 10**digits) / 10**digits:g}")
+    sure = f"{' or '.join(ways)} is sure to fit. A smaller change may do, as may" if ways else "Try"
+    return IntertxError(
+        f"There are more than {limit:,} frequent itemsets, the limit set by max_itemsets. {sure} a higher threshold, "
+        "a lower max_length or maxspan, a consequent template, or a higher max_itemsets."
+    )
+
+
+def too_many_pairs(database: TransactionDatabase, singles: Counts, params: SearchParams) -> IntertxError:
+    """When only the single items are known. Any itemset is a choice from the frequent extended items."""
+    large = np.flatnonzero(singles.weighted_count >= params.threshold)
+    return too_many(Itemsets.none(database).plus(np.zeros(len(large), np.int32), large, singles.take(large)), 1, params)
+
+
+def check_triples(found: Itemsets, params: SearchParams) -> None:
+    """Refuse a search that would try triples for hours, however few of them are frequent."""
+    if params.max_length < 3 or params.top_k_itemsets:
+        return
+    trie, role, pairs = found.trie, params.constraints.role, found.of_size(2)
+    anchor = trie.parent[pairs]
+    triples = _extensions(np.bincount(anchor), 1)
+    if len(role):  # a triple needs a key item
+        triples -= _extensions(np.bincount(anchor[(role[trie.code[anchor]] | role[trie.code[pairs]]) & KEY == 0]), 1)
+    if triples > (limit := max(limits.CANDIDATE_TRIPLES, limits.TRIPLES_PER_ITEMSET * params.max_itemsets)):
+        raise IntertxError(
+            f"{len(pairs):,} pairs make {triples:,} candidate triples, and the limit is {limit:,}. Use max_length=2, "
+            "a higher threshold, a smaller maxspan, within or top_k; or, to count them all, "
+            f"max_itemsets={-(-triples // limits.TRIPLES_PER_ITEMSET)}."
+        )
+
+
+def too_many_ties(top_k: int, rules: int, params: SearchParams) -> IntertxError:
+    """The itemsets that fit gave only so many rules, and those with the next lower support do not fit."""
+    fewer = f"top_k={rules} is sure to fit. Or try" if rules else "Try"
+    return IntertxError(
+        f"top_k={top_k} needs more than {params.max_itemsets:,} itemsets, the limit set by max_itemsets, since those "
+        f"of equal support go together. {fewer} max_basket_size, a lower max_length, maxspan or min_confidence, "
+        "a consequent template, or a higher max_itemsets."
+    )

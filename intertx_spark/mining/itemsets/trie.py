@@ -1,0 +1,156 @@
+"""The itemsets found so far, and the counting of candidates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from intertx_spark.kernels.bits import BitWeights
+from intertx_spark.kernels.counting import STACK, TILE, Program, Scratch, compile_program, count_steps
+from intertx_spark.kernels.trie import Trie, decode_nodes, link
+from intertx_spark.mining.bag import Threads
+from intertx_spark.mining.database.block_view import BlockView
+from intertx_spark.mining.database.transaction_database import TransactionDatabase
+
+
+class Counts(NamedTuple):
+    """How many reference points, and their weight. Without weights the two are one array."""
+
+    freq: ndarray
+    weighted_count: ndarray
+
+    def take(self, rows: ndarray | slice) -> "Counts":
+        freq = self.freq[rows]
+        return Counts(freq, freq if self.weighted_count is self.freq else self.weighted_count[rows])
+
+    @staticmethod
+    def concatenate(parts: list["Counts"]) -> "Counts":
+        freq = np.concatenate([part.freq for part in parts])
+        return Counts(
+            freq,
+            freq
+            if parts[0].weighted_count is parts[0].freq
+            else np.concatenate([part.weighted_count for part in parts]),
+        )
+
+
+def make_trie(parent: ndarray, code: ndarray) -> Trie:
+    return link(parent.astype(np.int32, copy=False), code.astype(np.int32, copy=False))
+
+
+def grown(trie: Trie, parent: ndarray, code: ndarray) -> Trie:
+    return make_trie(np.concatenate([trie.parent, parent]), np.concatenate([trie.code, code]))
+
+
+def trie_of(rows: ndarray) -> tuple[Trie, ndarray]:
+    """The prefix tree of some rows of codes, padded with -1, and each row's node."""
+    parents, codes = [np.zeros(1, np.int64)], [np.full(1, -1)]
+    node, size = np.zeros(len(rows), np.int64), 1
+    for column in rows.T:
+        going = np.flatnonzero(column >= 0)
+        number, distinct = pd.factorize(node[going] << 32 | column[going], sort=True)
+        node[going] = size + number
+        parents.append(distinct >> 32)
+        codes.append(distinct & 0xFFFFFFFF)
+        size += len(distinct)
+    return make_trie(np.concatenate(parents), np.concatenate(codes)), node
+
+
+@dataclass
+class Itemsets:
+    """A tree with each node's counts. The root has those of all reference points."""
+
+    trie: Trie
+    counts: Counts
+
+    @staticmethod
+    def none(database: TransactionDatabase) -> "Itemsets":
+        freq = np.array([database.points], database.dtype)
+        return Itemsets(
+            make_trie(np.zeros(1), np.full(1, -1)),
+            Counts(freq, np.array([database.weighted_count], database.dtype) if database.weighted else freq),
+        )
+
+    def __len__(self) -> int:
+        return len(self.trie.parent) - 1
+
+    def of_size(self, size: int) -> ndarray:
+        return np.flatnonzero(self.trie.depth == size)
+
+    def plus(self, parent: ndarray, code: ndarray, counts: Counts) -> "Itemsets":
+        return Itemsets(grown(self.trie, parent, code), Counts.concatenate([self.counts, counts]))
+
+    def at_least(self, threshold: int) -> "Itemsets":
+        """Without the lighter itemsets. No itemset outweighs its parent, so what is left is a tree."""
+        kept = self.counts.weighted_count >= threshold
+        kept[0] = True
+        if kept.all():
+            return self
+        renumbered = np.cumsum(kept, dtype=np.int32) - 1
+        return Itemsets(make_trie(renumbered[self.trie.parent[kept]], self.trie.code[kept]), self.counts.take(kept))
+
+    def rows(self, nodes: ndarray) -> ndarray:
+        return decode_nodes(self.trie, nodes, int(self.trie.depth[nodes].max(initial=1)))
+
+    def by_size(self) -> Iterator[tuple[int, ndarray]]:
+        order = np.argsort(self.trie.depth, kind="stable")
+        yield from list(enumerate(np.split(order, np.cumsum(np.bincount(self.trie.depth))[:-1])))[1:]
+
+
+def program_for(trie: Trie, nodes: ndarray, codes: int) -> tuple[Program, ndarray]:
+    """The program that counts these nodes, and the step of each."""
+    program, node_of_step = compile_program(trie, nodes.astype(np.int64, copy=False), codes)
+    step_of = np.empty(len(trie.parent), np.int32)
+    step_of[node_of_step] = np.arange(len(node_of_step), dtype=np.int32)
+    return program, step_of[nodes]
+
+
+def marks(codes: int, *wanted: ndarray) -> ndarray:
+    keep = np.zeros(codes, bool)
+    for some in wanted:
+        keep[some] = True
+    return keep
+
+
+def scratch_for(rows: int, codes: int, words: int) -> Scratch:
+    pool = np.empty(words, np.uint64)
+    return Scratch(np.zeros(codes, np.int32), np.empty(rows, np.uint64), pool, np.zeros(STACK, np.int64))
+
+
+def tile_scratch(program: Program, codes: int) -> Scratch:
+    return scratch_for(program.most_rows, codes, (program.most_rows + STACK) * TILE // 64)
+
+
+def bit_weights(bits: int) -> BitWeights:
+    return BitWeights(*(np.empty(size, np.int64) for size in (bits, bits // 64 + 1, bits // 64 + 1, 2)))
+
+
+def _count_block(program: Program, view: BlockView) -> ndarray:
+    context = view.context
+    totals = np.zeros((2 if context.weighting else 1, len(program.depth)), np.int64)
+    scratch, bits = tile_scratch(program, context.codes), bit_weights(TILE)
+    for chunk in view.chunks(marks(context.codes, program.anchors, program.codes)):
+        windows = chunk.indexed(view.periods(chunk))
+        count_steps(windows, view.weights(chunk), program, scratch, bits, totals[0], totals[1:].ravel())
+    return totals
+
+
+def count_nodes(database: TransactionDatabase, trie: Trie, nodes: ndarray) -> Counts:
+    """One scan, with the candidates sent to the blocks."""
+    program, steps = program_for(trie, nodes, database.context.codes)
+    totals = database.sum(partial(_count_block, program), (1 + database.weighted, len(program.depth)))
+    freq = totals[0, steps]
+    return Counts(freq, totals[1, steps] if database.weighted else freq)
+
+
+def count_on_all_cores(database: TransactionDatabase, trie: Trie, nodes: ndarray) -> Counts:
+    """The same for blocks on the driver, which go to each core with its share of the candidates."""
+    database.scans += 1
+    shares = np.array_split(nodes, min(2 * database.workers.count, len(nodes)))
+    return Counts.concatenate(
+        database.workers.spread(partial(count_nodes, replace(database, workers=Threads()), trie), shares)
+    )

@@ -1,0 +1,73 @@
+"""A run's itemsets and rules as integers, which is all that the driver keeps of them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy import ndarray
+
+ENCODED_BATCH_ROWS = 200_000
+TEST_COUNTS = ("test_freq", "test_antecedent_freq")
+TEST_SHARES = ("prediction_rate", "test_base_rate", "test_lift", "persistence_rate", "p_value", "q_value")
+
+
+@dataclass
+class ItemDictionary:
+    """The extended items that the sheets refer to, in the order in which a table lists them."""
+
+    item: pa.Array
+    low: ndarray  # offsets from the anchor, time first
+    high: ndarray
+    ranged: bool
+    label: pa.Array | None = None
+
+
+@dataclass
+class EncodedBatch:
+    """Some itemsets or rules. A row of `entries` indexes the legend, and is padded with the legend's length."""
+
+    entries: ndarray
+    columns: dict[str, ndarray]
+    consequent: ndarray | None = None  # for rules: a bit for each entry of the row
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def take(self, rows: ndarray | slice) -> "EncodedBatch":
+        consequent = None if self.consequent is None else self.consequent[rows]
+        return EncodedBatch(
+            self.entries[rows], {name: values[rows] for name, values in self.columns.items()}, consequent
+        )
+
+    def split(self) -> list["EncodedBatch"]:
+        return [
+            self.take(slice(start, start + ENCODED_BATCH_ROWS)) for start in range(0, len(self), ENCODED_BATCH_ROWS)
+        ]
+
+    def with_columns(self, columns: dict[str, ndarray]) -> "EncodedBatch":
+        return replace(self, columns={**self.columns, **columns})
+
+
+@dataclass
+class MiningResult:
+    dictionary: ItemDictionary
+    itemsets: list[EncodedBatch] = field(default_factory=list)
+    rules: list[EncodedBatch] = field(default_factory=list)
+    summary: dict[str, Any] = field(default_factory=dict)
+
+
+class ItemEncoder:
+    """Turns the search's codes into a legend's entries."""
+
+    def __init__(self, codes: ndarray, items: pa.Array, low: ndarray, high: ndarray, ranged: bool) -> None:
+        slot, item = np.divmod(np.flatnonzero(np.bincount(codes)), max(len(items), 1))
+        keys = {f"offset_{axis}": offset for axis, offset in enumerate(low[slot].T)} | {"item": items.take(item)}
+        order = pa.table(keys | {"at": np.arange(len(slot))}).sort_by([(name, "ascending") for name in keys])
+        slot, item = slot[order["at"].to_numpy()], item[order["at"].to_numpy()]
+        self.dictionary = ItemDictionary(items.take(item), low[slot], high[slot], ranged)
+        self._entry = np.full(len(low) * len(items) + 1, len(slot), np.min_scalar_type(len(slot)))
+        self._entry[slot * len(items) + item] = np.arange(len(slot))
+
+    def entries(self, codes: ndarray) -> ndarray:
+        return self._entry[codes]

@@ -1,0 +1,1 @@
+"""From frequent itemsets to rules."""

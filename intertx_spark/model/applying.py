@@ -1,0 +1,148 @@
+"""Applying a model's rules to other data: to test them there, or to predict."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from intertx_spark.cluster.frames import frame_of_bag
+from intertx_spark.cluster.loading import load
+from intertx_spark.cluster.resources import SparkResources
+from intertx_spark.errors import IntertxError, listing
+from intertx_spark.mining.apply import prediction
+from intertx_spark.mining.apply.evaluation import evaluate
+from intertx_spark.mining.apply.rule_set import RuleSet
+from intertx_spark.mining.database.build import split_into_blocks
+from intertx_spark.mining.database.hierarchy import Hierarchy
+from intertx_spark.mining.database.transaction_database import on_view
+from intertx_spark.mining.database.vocabulary import Vocabulary
+from intertx_spark.mining.database.window import Window
+from intertx_spark.mining.itemsets.params import Progress
+from intertx_spark.model.ranking import scores
+from intertx_spark.model.reloading import rule_set_of
+from intertx_spark.model.table_sources import EncodedTable, SavedTable
+from intertx_spark.model.tables import TableDecoder, labelled
+from intertx_spark.options.declarations import CHANGEABLE, GROUP_OF, WEIGHTS, Options
+from intertx_spark.options.values import several
+from intertx_spark.prepare.forecast_columns import in_users_terms, named_rows
+from intertx_spark.prepare.rows import PreparedInput, prepare
+
+
+def _suffixes(paths: Any) -> set[str]:
+    return {"".join(PurePath(path).suffixes[-2:]) for path in several(paths) if isinstance(path, str | PurePath)}
+
+
+def _overlap(summary: dict[str, Any], steps: list[int] | None, files: list[str] | None) -> str | None:
+    advice = "so its figures flatter the rules. Test on later data, or use holdout_from."
+    trained = summary["steps"]
+    if trained and steps and (shared := min(trained[1], steps[1]) - max(trained[0], steps[0]) + 1) > 0:
+        return (
+            f"{shared / (steps[1] - steps[0] + 1):.0%} of the test data's time overlaps the training data's, {advice}"
+        )
+    if not trained and set(files or ()) & set(summary["input"].get("files", ())):
+        return f"The test data overlaps the training data, as both read the same files, {advice}"
+    return None
+
+
+@dataclass
+class Applier:
+    spark: SparkSession
+    summary: dict[str, Any]
+    rules: EncodedTable | SavedTable
+    learned: dict[str, pa.Table]
+
+    @cached_property
+    def trained(self) -> Options:
+        return Options.of_run(self.summary)
+
+    @cached_property
+    def _item_type(self) -> pa.DataType:
+        if isinstance(self.rules, EncodedTable):
+            return self.rules.form.item_type
+        return next(self.rules.pages()).take(np.arange(0)).schema.field("consequent").type.value_type.field("item").type
+
+    @cached_property
+    def _rule_set(self) -> RuleSet:
+        window = Window.of(self.trained)
+        if self.summary.get("ranges_skip_origin"):
+            window = replace(window, origin_in_range=False)
+        if isinstance(self.rules, EncodedTable):
+            return RuleSet.of(self.rules.form.dictionary, self.rules.batches, window)
+        rule_set = rule_set_of(self.rules.pages(), self.trained, window, self._item_type)
+        return replace(rule_set, dictionary=labelled(rule_set.dictionary, self.learned.get("labels")))
+
+    @cached_property
+    def _hierarchy(self) -> Hierarchy | None:
+        links = self.learned.get("hierarchy")
+        return None if links is None else Hierarchy(links, self.trained.level, self.trained.under)
+
+    def _prepared(self, source: Any, given: dict[str, Any]) -> PreparedInput:
+        Options.parse(given, check=False)
+        if fixed := [name for name in given if name not in CHANGEABLE]:
+            raise IntertxError(f"The model fixes {listing(fixed)}. Only these may be given: {listing(CHANGEABLE)}.")
+        dropped = {
+            "table",
+            "reader_options",
+            "holdout_from",
+            "label",
+            *(n for n, g in GROUP_OF.items() if g == WEIGHTS),
+        }
+        if _suffixes(source) != _suffixes(self.summary["input"].get("files", [])) or not _suffixes(source):
+            dropped |= {"format", "delimiter", "columns"}
+        kept = {name: value for name, value in self.summary["options"].items() if name not in dropped}
+        kept["step"] = self.trained.step  # dates need none, but the new data may hold them as timestamps
+        return prepare(self.spark, source, Options.parse(kept | given, check=False), self.summary)
+
+    def evaluate(self, source: Any, given: dict[str, Any], progress: Progress) -> tuple[EncodedTable, dict[str, Any]]:
+        progress("Reading the test data")
+        return self.evaluate_prepared(self._prepared(source, given), progress, check_overlap=True)
+
+    def evaluate_prepared(
+        self, test: PreparedInput, progress: Progress, check_overlap: bool
+    ) -> tuple[EncodedTable, dict[str, Any]]:
+        """The rules with their figures in the test data, and the summary that goes with them."""
+        started, rule_set, options = (
+            time.perf_counter(),
+            self._rule_set,
+            replace(test.options, algorithm="auto", weight=None),
+        )
+        test = replace(test, table=replace(test.table, options=options))
+        with SparkResources(self.spark.sparkContext) as resources:
+            loaded = load(test, len(rule_set.window), resources)
+            progress(f"Testing {sum(map(len, rule_set.batches)):,} rules")
+            names = "confidence", "antecedent_freq", "consequent_support"
+            merits = [scores(*(batch.columns[name] for name in names)) for batch in rule_set.batches]
+            batches, facts = evaluate(loaded, rule_set, options, self._hierarchy, merits)
+        overlap = _overlap(self.summary, facts["steps"], test.table.facts.get("files")) if check_overlap else None
+        facts |= {"input": test.table.facts, "overlap": overlap, "seconds": round(time.perf_counter() - started, 3)}
+        facts["holdout_from"] = None if check_overlap else self.trained.holdout_from
+        facts["notes"] = facts["notes"] + (
+            [overlap] if overlap else [] if facts["transactions"] else ["The test data has no transactions."]
+        )
+        form = TableDecoder(rule_set.dictionary, self.trained, self._item_type, tested=True)
+        return EncodedTable("rules", form, batches), self.summary | {"evaluation": facts}
+
+    def predict(self, source: Any, given: dict[str, Any], every_step: bool, resources: SparkResources) -> DataFrame:
+        """The blocks stay in `holdings`, and the predictions are made from them on demand."""
+        rule_set, prepared = self._rule_set, self._prepared(source, given)
+        (rows, names), window = named_rows(prepared, resources.keep), rule_set.window
+        loaded, schema = (
+            load(prepared, len(window), resources, rows),
+            prediction.schema(self._item_type, len(window.reach)),
+        )
+        if loaded is None or not rule_set.batches:
+            forecasts = self.spark.createDataFrame([], from_arrow_schema(schema))
+        else:
+            vocabulary = Vocabulary.of(loaded.input_stats.items, self._hierarchy, rule_set.items)
+            keyed = prepared.options if prepared.options.dimensions else replace(prepared.options, basket="items")
+            database = split_into_blocks(loaded, keyed, vocabulary, window, 2 * window.reach)
+            predictor = prediction.Predictor.of(rule_set, database, self.trained, self._item_type, every_step)
+            task = partial(on_view, predictor.batches, database.context)
+            forecasts = frame_of_bag(self.spark, resources, database.blocks, task, schema)
+        return in_users_terms(forecasts, prepared, names, window.ranged)

@@ -1,0 +1,126 @@
+"""Filters and sorts saved rules, a page at a time and without Spark."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from intertx_spark.errors import IntertxError, listing
+from intertx_spark.items.patterns import display_names, items_like, split_pattern
+from intertx_spark.model.ranking import SCORE_COLUMNS, scores
+from intertx_spark.storage.saved import Page, SavedResult
+
+SCORE = "score"
+BATCH_ROWS = 1 << 16
+_FARTHEST = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Query:
+    antecedent: tuple[str, ...] = ()
+    consequent: tuple[str, ...] = ()
+    require: tuple[str, ...] = ()
+    least: Mapping[str, float] = field(default_factory=dict)
+    most: Mapping[str, float] = field(default_factory=dict)
+    sort: str = SCORE
+    ascending: bool = False
+    limit: int | None = None
+
+
+class Selection:
+    """The rules that a query asks for. It holds a few numbers for each, and whole rows only a page at a time."""
+
+    def __init__(self, saved: SavedResult, query: Query) -> None:
+        self._query, self._pages = query, list(saved.pages("rules"))
+        self.labels = saved.whole("labels") if "labels" in saved.tables else None
+        self.schema = _scored(self._pages[0], np.arange(0)).schema
+        self._check_columns()
+        self.matched = 0
+        self._rows, keys = [], []
+        for page in self._pages:
+            rows = self._matching(page)
+            self.matched += len(rows)
+            key = _figures(page, query.sort)[rows] * (1 if query.ascending else -1)
+            best = np.argsort(key, kind="stable")[: query.limit]  # nulls go last either way
+            self._rows.append(rows[best])
+            keys.append(key[best])
+        page_numbers = np.repeat(np.arange(len(keys), dtype=np.int32), [len(key) for key in keys])
+        self._page_at = page_numbers[np.argsort(np.concatenate(keys), kind="stable")[: query.limit]]
+
+    def __len__(self) -> int:
+        return len(self._page_at)
+
+    def batches(self) -> Iterator[pa.Table]:
+        """The rules in order, with their `score`."""
+        with tempfile.TemporaryDirectory(prefix="intertx-", ignore_cleanup_errors=True) as scratch:
+            runs = {}
+            for number, count in enumerate(np.bincount(self._page_at)):
+                if count:
+                    run = _scored(self._pages[number], self._rows[number][:count]).cast(self.schema)
+                    runs[number] = _spilled(run, Path(scratch, str(number))) if len(self) > BATCH_ROWS else run
+            for start in range(0, len(self), BATCH_ROWS):
+                sources, heads = self._page_at[start : start + BATCH_ROWS], []
+                for number, count in zip(*np.unique(sources, return_counts=True), strict=True):
+                    heads.append(runs[number].slice(0, count))
+                    runs[number] = runs[number].slice(count)
+                yield pa.concat_tables(heads).take(np.argsort(np.argsort(sources, kind="stable")))
+
+    def _check_columns(self) -> None:
+        numeric = [each.name for each in self.schema if pa.types.is_primitive(each.type)]
+        for name in [self._query.sort, *self._query.least, *self._query.most]:
+            if name not in numeric:
+                untested = "" if "q_value" in numeric else " Held-out figures come from intertx evaluate."
+                raise IntertxError(
+                    f"The rules have no numeric column {name!r}. They have {listing(numeric, len(numeric))}.{untested}"
+                )
+
+    def _matching(self, page: Page) -> np.ndarray:
+        query, kept = self._query, np.ones(len(page), bool)
+        for name, bound in query.least.items():
+            kept &= _figures(page, name) >= bound
+        for name, bound in query.most.items():
+            kept &= _figures(page, name) <= bound
+        rows = np.flatnonzero(kept)
+        if not (len(rows) and (query.antecedent or query.consequent or query.require)):
+            return rows
+        rules, kept = page.take(rows), np.ones(len(rows), bool)
+        for side, patterns in ("antecedent", query.antecedent), ("consequent", query.consequent):
+            if patterns:
+                kept &= self._matches(rules[side], patterns) == pc.list_value_length(rules[side]).to_numpy()
+        for pattern in query.require:
+            kept &= self._matches(rules["antecedent"], (pattern,)) > 0
+        return rows[kept]
+
+    def _matches(self, sides: pa.ChunkedArray, patterns: tuple[str, ...]) -> np.ndarray:
+        """How many items of each side match one of the patterns, by their own text or their display name."""
+        lists = sides.combine_chunks()
+        items = lists.flatten()
+        coded = items.field("item").cast(pa.string()).dictionary_encode()
+        shown = display_names(coded.dictionary, self.labels)
+        low = items.field("lag").to_numpy()
+        high = items.field("lag_end").to_numpy() if items.type.get_field_index("lag_end") >= 0 else low
+        found = np.zeros(len(items), bool)
+        for pattern in patterns:
+            text, first, last = split_pattern(pattern, _FARTHEST)
+            named = items_like(text, coded.dictionary) | items_like(text, shown)
+            found |= named[coded.indices.to_numpy()] & (low >= first) & (high <= last)
+        return np.bincount(pc.list_parent_indices(lists).to_numpy()[found], minlength=len(lists))
+
+
+def _figures(page: Page, name: str) -> np.ndarray:
+    return scores(**page.numbers(SCORE_COLUMNS)) if name == SCORE else page.numbers([name])[name]
+
+
+def _scored(page: Page, rows: np.ndarray) -> pa.Table:
+    return page.take(rows).append_column(SCORE, pa.array(_figures(page, SCORE)[rows], pa.float64()))
+
+
+def _spilled(table: pa.Table, file: Path) -> pa.Table:
+    """The same table, mapped from disk."""
+    with pa.ipc.new_file(str(file), table.schema) as writer:
+        writer.write_table(table)
+    return pa.ipc.open_file(pa.memory_map(str(file))).read_all()

@@ -1,0 +1,65 @@
+"""Saved rules back as sheets of integers, so that they can be counted again."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from intertx_spark.mining.apply.rule_set import RuleSet
+from intertx_spark.mining.arrays import ragged_range
+from intertx_spark.mining.database.vocabulary import index_of
+from intertx_spark.mining.database.window import Window
+from intertx_spark.mining.result import EncodedBatch, ItemEncoder
+from intertx_spark.model.tables import offset_names
+from intertx_spark.options import Options
+from intertx_spark.storage.saved import Page
+
+_STORED = ["lead", "freq", "antecedent_freq", "support", "confidence", "antecedent_support", "consequent_support"]
+
+
+class _Spelt(NamedTuple):
+    items: pa.Array
+    item: ndarray  # a row for each rule, antecedent first, padded with -1
+    slot: ndarray
+    consequent: ndarray
+    columns: dict[str, ndarray]
+
+
+def _spelt(table: pa.Table, options: Options, window: Window) -> _Spelt:
+    sides = [table[name].combine_chunks() for name in ("antecedent", "consequent")]
+    x_size, y_size = (pc.list_value_length(side).to_numpy().astype(np.int64) for side in sides)
+    (x_row, x_column), (y_row, y_column) = ragged_range(x_size), ragged_range(y_size)
+    row, column = np.concatenate([x_row, y_row]), np.concatenate([x_column, y_column + x_size[y_row]])
+    entries = pa.concat_arrays([side.flatten() for side in sides])
+    low, high = (
+        np.stack([entries.field(name + ending).to_numpy() for name in offset_names(options)], axis=1).astype(np.int64)
+        for ending in ("", "_end" if window.ranged else "")
+    )
+    if not window.ranged:
+        place = np.ravel_multi_index(tuple(low.T), window.reach + 1)
+        first = np.full(len(table), place.max())
+        np.minimum.at(first, row, place)
+        low = high = low - np.stack(np.unravel_index(first, window.reach + 1), axis=1)[row]
+    encoded = entries.field("item").dictionary_encode()
+    item, slot = np.full((2, len(table), int(column.max()) + 1), -1, np.int32)
+    item[row, column], slot[row, column] = encoded.indices.to_numpy(), window.slot_of(low, high)
+    columns = {name: table[name].to_numpy() for name in _STORED + ["unweighted_support"] * options.weighted}
+    return _Spelt(encoded.dictionary, item, slot, ((1 << y_size) - 1) << x_size, columns)
+
+
+def rule_set_of(pages: Iterable[Page], options: Options, window: Window, item_type: pa.DataType) -> RuleSet:
+    spelt = [_spelt(page.take(np.arange(len(page))), options, window) for page in pages if len(page)]
+    items = pa.concat_arrays([pa.array([], item_type), *(page.items for page in spelt)]).unique()
+    codes = [
+        np.where(page.item < 0, -1, page.slot * len(items) + index_of(page.items, items)[page.item]) for page in spelt
+    ]
+    used = np.concatenate([np.zeros(0, np.int64), *(np.unique(rows[rows >= 0]) for rows in codes)])
+    encoder = ItemEncoder(used, items, *window.slots)
+    batches = [
+        EncodedBatch(encoder.entries(rows), page.columns, page.consequent)
+        for rows, page in zip(codes, spelt, strict=True)
+    ]
+    return RuleSet.of(encoder.dictionary, batches, window)

@@ -1,0 +1,53 @@
+"""The places where a model's table can lie: on the driver as integers, or on disk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from intertx_spark.cluster.frames import frame_of
+from intertx_spark.cluster.resources import SparkResources
+from intertx_spark.mining.result import EncodedBatch
+from intertx_spark.model.tables import EncodedPage, TableDecoder
+from intertx_spark.storage.saved import Page, SavedResult
+
+WRITTEN_BY_THE_DRIVER = 200_000  # rows; starting Spark's writer takes longer than that
+
+
+@dataclass
+class EncodedTable:
+    """The executors spell the sheets out whenever the table is used."""
+
+    name: str
+    form: TableDecoder
+    batches: list[EncodedBatch]
+
+    def frame(self, spark: SparkSession, resources: SparkResources) -> DataFrame:
+        return frame_of(spark, resources, self.batches, self.form.batch, self.form.schema(self.name))
+
+    def pages(self) -> Iterator[Page]:
+        return (EncodedPage(self.form, batch) for batch in self.batches)
+
+    def for_the_driver(self, threads: int) -> pa.Table | list[pa.RecordBatchReader] | None:
+        """The table if it is small, or a stream for each thread. None leaves it to Spark's slower writer."""
+        schema = self.form.schema(self.name)
+        if sum(map(len, self.batches)) <= WRITTEN_BY_THE_DRIVER:
+            return pa.Table.from_batches(map(self.form.batch, self.batches), schema)
+        shares = [self.batches[first::threads] for first in range(min(threads, len(self.batches)))]
+        return [pa.RecordBatchReader.from_batches(schema, map(self.form.batch, share)) for share in shares] or None
+
+
+@dataclass
+class SavedTable:
+    name: str
+    saved: SavedResult
+
+    def frame(self, spark: SparkSession, resources: SparkResources) -> DataFrame:
+        return self.saved.frame(spark, self.name)
+
+    def pages(self) -> Iterator[Page]:
+        return self.saved.pages(self.name)
+
+    def for_the_driver(self, threads: int) -> pa.Table | None:
+        return self.saved.whole(self.name) if sum(map(len, self.pages())) <= WRITTEN_BY_THE_DRIVER else None

@@ -1,0 +1,197 @@
+"""Every option, declared once. The Python keyword, the TOML key, the flag and its help all come from here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from intertx_spark import limits
+from intertx_spark.errors import IntertxError, suggestion
+from intertx_spark.fs.credentials import redact
+from intertx_spark.options import values
+from intertx_spark.options.checks import check_together
+from intertx_spark.options.values import COLUMN, COLUMNS, SWITCH, Kind, choice, number, text, whole
+
+READING, TRANSACTIONS, ITEMSETS, RULES, WEIGHTS = "Reading files", "Transactions", "Itemsets", "Rules", "Weights"
+MEASUREMENTS, HIERARCHY, HELD_OUT = "Items from measurements", "Hierarchy", "Held-out data"
+
+
+def option(group: str, kind: Kind, help: str, default: Any = None) -> Any:
+    return field(
+        default_factory=lambda: default, metadata={"group": group, "kind": kind, "help": help, "default": default}
+    )
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Options:
+    format: str | None = option(READING, text("a format's name", "NAME"),
+        "csv, parquet, orc, json, fimi, or any other Spark format. By default the files' names tell.")
+    table: str | None = option(READING, text("a table's name", "NAME"), "A catalog table to read instead of files.")
+    reader_options: dict[str, str] = option(READING, values.SETTINGS, "Options for Spark's reader of that format.", {})
+    delimiter: str | None = option(READING, text("one character, or tab", "CHAR"),
+        "What separates a CSV file's fields. By default the first lines tell.")
+    encoding: str = option(READING, text("an encoding's name", "NAME"), "How text files are encoded.", "UTF-8")
+    columns: tuple[str, ...] = option(READING, COLUMNS, "The columns' names, for a CSV file with no header.", ())
+    time_format: str | None = option(READING, text("day-first, month-first or a Spark datetime pattern", "FORMAT"),
+        "How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.")
+
+    items: tuple[str, ...] = option(TRANSACTIONS, COLUMNS, "The column of items: one in a row, or an array.", ())
+    time: str | None = option(TRANSACTIONS, COLUMN, "The column of times, dates or step numbers.")
+    step: str | float | None = option(TRANSACTIONS, values.SPAN,
+        "The length of one step. It is 1 for numbers and 1d for dates; timestamps must give one.")
+    timezone: str = option(TRANSACTIONS, values.ZONE, "The zone in which times that carry a zone are read.", "UTC")
+    space: dict[str, float] = option(TRANSACTIONS, values.CELL_SIZES, "Further dimensions and their cell sizes.", {})
+    series: tuple[str, ...] = option(TRANSACTIONS, COLUMNS, "Columns that name independent histories.", ())
+    basket: str | None = option(TRANSACTIONS, COLUMN, "The column of transaction ids.")
+    holes: str = option(TRANSACTIONS, choice("empty", "skip"),
+        "Whether a step with no rows is an empty transaction, or is taken off the time axis.", "empty")
+    where: str | None = option(TRANSACTIONS, text("a Spark SQL condition", "SQL"), "Keep only the rows that meet this.")
+    derive: dict[str, str] = option(TRANSACTIONS,
+        values.mapping(str, values.NAME_FIRST, "names and Spark SQL expressions, as name=SQL", "NAME=SQL"),
+        "New columns, computed first and in order.", {})
+    label: str | None = option(TRANSACTIONS, COLUMN, "A column of display names for the items, used in rule text.")
+    max_basket_size: int | None = option(TRANSACTIONS, whole(1), "Leave out baskets with more items than this.")
+
+    categories: tuple[str, ...] = option(MEASUREMENTS, COLUMNS,
+        "Columns whose values become column=value. In these options, * in a name is a wildcard.", ())
+    flags: tuple[str, ...] = option(MEASUREMENTS, COLUMNS,
+        "Boolean or 0/1 columns; true becomes the column's name.", ())
+    bins: dict[str, dict[str, Any]] = option(MEASUREMENTS, values.BINS,
+        "Columns to cut at edges or into quantiles: wind=8,15 or wind=8,15:calm,breeze,strong or wind=q4.", {})
+    changes: dict[str, str | float] = option(MEASUREMENTS, values.CHANGES,
+        "Columns that give column=up or column=down when they move by more than a share or an amount.", {})
+    flat: bool = option(MEASUREMENTS, SWITCH, "Let a smaller move give column=flat.", False)
+    aggregate: dict[str, str] = option(MEASUREMENTS, values.AGGREGATES,
+        "How a transaction's rows give one value. By default the mean for bins, and the last for changes.", {})
+    by: str | None = option(MEASUREMENTS, COLUMN, "For long tables: a column whose value prefixes these items.")
+
+    maxspan: int | tuple[int, ...] = option(ITEMSETS, values.MAXSPAN,
+        "The largest gap between two items, in steps: one number, or one for each dimension with time first.", 0)
+    within: tuple[str, ...] = option(ITEMSETS, values.RANGES,
+        "Ranges of gaps in place of maxspan's exact ones: with 1..60, an item counts anywhere in the next 60 steps.",
+        ())
+    region: str | None = option(ITEMSETS, text("a Spark SQL condition", "SQL"),
+        "A condition that an itemset's offsets must meet, naming them by their columns.")
+    min_support: float | None = option(ITEMSETS,
+        number(lambda share: 0 < share <= 1, "above 0 and at most 1, as 0.01 or 1% is; for a count, use min_count"),
+        "The least share of all transactions at which an itemset must hold.")
+    min_count: int | None = option(ITEMSETS, whole(1), "Or the least number of them.")
+    max_length: int | None = option(ITEMSETS, whole(1), "The most items in an itemset.")
+    itemsets: str = option(ITEMSETS, choice("all", "closed", "maximal"),
+        "Which itemsets the table lists. The rules stay the same.", "all")
+    algorithm: str = option(ITEMSETS, choice("auto", "e-apriori", "eh-apriori", "ea-apriori", "pwm"),
+        "How pairs are counted. All give the same tables.", "auto")
+    hash_buckets: int = option(ITEMSETS, whole(1, limits.HASH_BUCKETS), "The size of the pair table.", 2**23)
+    max_itemsets: int = option(ITEMSETS, whole(1, 2**30), "Stop when there are more itemsets than this.", 20_000_000)
+
+    rules: bool = option(RULES, SWITCH, "Make rules, or stop after the itemsets.", True)
+    min_confidence: float = option(RULES, number(lambda share: 0 <= share <= 1, "from 0 to 1, as 0.5 or 50% is"),
+        "How often the consequent must hold when the antecedent does.", 0.5)
+    max_consequent: int = option(RULES, whole(0), "The most items in a consequent; 0 is no limit.", 1)
+    min_lead: int | str = option(RULES, values.LEAD,
+        "The least gap from the antecedent's last item to the consequent's first. 1 keeps only forecasts.", 0)
+    max_lead: int | str = option(RULES, values.LEAD, "The largest such gap.", "any")
+    edges: str = option(RULES, choice("all", "complete"),
+        "Count a rule at all reference points, or only where the whole of it fits in the data.", "all")
+    repeats: bool = option(RULES, SWITCH, "Keep rules whose consequent names an item of their antecedent.", True)
+    antecedent: tuple[str, ...] = option(RULES, values.PATTERNS,
+        "Every item of the antecedent must match one of these.", ())
+    consequent: tuple[str, ...] = option(RULES, values.PATTERNS,
+        "Every item of the consequent must match one of these.", ())
+    require: tuple[str, ...] = option(RULES, values.PATTERNS, "Each of these must match an item of the antecedent.", ())
+    min_improvement: float | None = option(RULES, number(lambda gain: 0 <= gain < 1, "at least 0 and below 1"),
+        "Keep a rule only if its confidence beats the base rate, and every simpler rule's, by more than this.")
+    top_k: int | None = option(RULES, whole(1),
+        "Keep the rules with the highest support, this many. It needs no threshold.")
+    max_rules: int = option(RULES, whole(1), "Stop when there are more rules than this.", 20_000_000)
+
+    period: str | float | None = option(WEIGHTS, values.SPAN, "The length of the periods that weights apply to.")
+    weights: tuple[float, ...] | dict[str, float] | None = option(WEIGHTS, values.WEIGHTS,
+        "A weight for each period: oldest first, or by the period's start.")
+    half_life: float | None = option(WEIGHTS, number(lambda periods: periods > 0, "a positive number of periods"),
+        "Or the number of periods over which a weight halves.")
+    weight: str | None = option(WEIGHTS, COLUMN, "The column of each transaction's own weight.")
+    as_of: str | None = option(WEIGHTS, values.TIME, "Use only the periods that had ended by this time.")
+    lookback: int | None = option(WEIGHTS, whole(1, limits.PERIODS), "Use only this many periods, up to the last.")
+    partition_column: str | None = option(WEIGHTS, COLUMN,
+        "A date column by which the files are partitioned, so that as_of and lookback skip whole files.")
+
+    hierarchy: Any = option(HIERARCHY, values.HIERARCHY, "A file, table or mapping that gives each child its parent.")
+    level: int | None = option(HIERARCHY, whole(1),
+        "Mine only the nodes at this depth, 1 being the top, and leaves above.")
+    under: tuple[str, ...] = option(HIERARCHY, values.texts("nodes of the hierarchy", "NODE"),
+        "Mine only what lies below these nodes.", ())
+
+    holdout_from: str | None = option(HELD_OUT, values.TIME,
+        "Learn from the rows before this time, and test on the rest.")
+    shuffle_steps: int | None = option(HELD_OUT, whole(2, limits.SHUFFLE_STEPS),
+        "The length of the segments that are rotated for p-values. By default 256, or five windows if that is more.")
+    max_tested: int = option(HELD_OUT, whole(0), "How many of the best rules get a p-value.", 1000)
+    seed: int = option(HELD_OUT, whole(0), "The seed of those rotations.", 0)
+    # fmt: on
+
+    @staticmethod
+    def parse(given: Mapping[str, Any], check: bool = True) -> "Options":
+        """Options from keywords, TOML or flags. None means the default. `check` tests how they go together."""
+        kinds: dict[str, Kind] = {declared.name: declared.metadata["kind"] for declared in fields(Options)}
+        read = {}
+        for name, value in given.items():
+            if name not in kinds:
+                raise IntertxError(f"There is no option {name!r}.{suggestion(name, kinds)}")
+            try:
+                if value is not None:
+                    read[name] = kinds[name].read(value)
+            except (ValueError, TypeError, ArithmeticError, LookupError, OSError):
+                shown = "" if name == "reader_options" else redact(f", but is {value!r:.200}")
+                raise IntertxError(f"{name} must be {kinds[name].expected}{shown}.") from None
+        options = Options(**read)
+        if check:
+            check_together(options)
+        return options
+
+    @staticmethod
+    def of_run(summary: Mapping[str, Any]) -> "Options":
+        """The options in a summary, with the step that dates imply."""
+        implied = {"step": "1d"} if (summary.get("clock") or {}).get("unit") == "day" else {}
+        given = {name: value for name, value in summary["options"].items() if value is not None}
+        return Options.parse(implied | given, check=False)
+
+    def recorded(self) -> dict[str, Any]:
+        """The options as JSON, without credentials. The hierarchy is saved as a table of its own."""
+        recorded = {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
+        if self.hierarchy is not None:
+            recorded["hierarchy"] = redact(self.hierarchy) if isinstance(self.hierarchy, str) else "hierarchy"
+        return recorded | {"reader_options": dict.fromkeys(self.reader_options, "***")}
+
+    @property
+    def weighted(self) -> bool:
+        return self.weights is not None or self.half_life is not None or self.weight is not None
+
+    @property
+    def dimensions(self) -> list[str]:
+        """The columns that offsets run along."""
+        return [*([self.time] if self.time else []), *self.space]
+
+    @property
+    def spans(self) -> tuple[int, ...]:
+        """`maxspan` in time, which is 0 without a time column, and then in each dimension of space."""
+        given = self.maxspan if isinstance(self.maxspan, tuple) else (self.maxspan,) * len(self.dimensions)
+        return given if self.time else (0, *given)
+
+    @property
+    def lagged(self) -> bool:
+        return bool(self.within) or any(values.several(self.maxspan))
+
+    @property
+    def makes_items(self) -> bool:
+        return bool(self.categories or self.flags or self.bins or self.changes)
+
+    @property
+    def has_templates(self) -> bool:
+        return bool(self.antecedent or self.consequent or self.require)
+
+
+GROUP_OF = {declared.name: declared.metadata["group"] for declared in fields(Options)}
+# What may differ between the training data and the data that its rules are applied to.
+CHANGEABLE = [name for name, group in GROUP_OF.items() if group in (READING, HELD_OUT) and name != "holdout_from"]
+CHANGEABLE.append("where")

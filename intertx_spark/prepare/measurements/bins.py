@@ -1,0 +1,99 @@
+"""Values to bins: `wind=calm`."""
+
+import json
+from itertools import pairwise
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from intertx_spark.options import Options
+from intertx_spark.prepare.measurements.readings import Readings
+
+Bins = dict[str, Any]  # column, by (None for all), edges and labels
+
+_FEW_VALUES = 100_000
+_BRACKET = 0.001  # ten times the error of percentile_approx
+
+
+def _range_labels(edges: list[float]) -> list[str]:
+    spellings = ([f"{edge:.{digits}g}" for edge in edges] for digits in range(6, 18))
+    texts = next(texts for texts in spellings if len(set(texts)) == len(texts))
+    return [f"<{texts[0]}", *(f"{low}..{high}" for low, high in pairwise(texts)), f">={texts[-1]}"]
+
+
+def _bins(column: str, by: str | None, edges: list[float], labels: list[str] | None) -> Bins:
+    """Equal edges merge: the bins between them could hold nothing."""
+    distinct = [at for at, edge in enumerate(edges) if edge not in edges[at + 1 :]]
+    merged = [edges[at] for at in distinct]
+    kept = [labels[0], *(labels[at + 1] for at in distinct)] if labels else _range_labels(merged)
+    return {"column": column, "by": by, "edges": merged, "labels": kept}
+
+
+def _quantile_edges(values: DataFrame, parts: int) -> list:
+    """Exact percentiles by measure and `by`.
+
+    `percentile` keeps every distinct value in one task. Moving the values to the ends of narrow brackets around the
+    percentiles leaves those unchanged, and leaves few values.
+    """
+    shares = [part / parts for part in range(1, parts)]
+    ends = ", ".join(f"{min(max(share + side * _BRACKET, 0), 1)!r}D" for share in shares for side in (-1, 1))
+    finite = values.where("abs(value) < double('inf')")
+    bracket = F.expr(f"if(count(1) > {_FEW_VALUES}, percentile_approx(value, array({ends}), 10000), null)")
+    brackets = finite.groupBy("measure", "by").agg(bracket.alias("ends"))
+    below = (f"if(value >= ends[{2 * at}], least(value, ends[{2 * at + 1}]), null)" for at in range(len(shares)))
+    clamped = F.expr(f"if(ends is null, value, greatest(ends[0], {', '.join(below)}))").alias("value")
+    counted = finite.join(F.broadcast(brackets), ["measure", "by"]).groupBy("measure", "by", clamped).count()
+    edges = F.expr(f"percentile(value, array({', '.join(f'{share!r}D' for share in shares)}), count)")
+    return sorted(counted.groupBy("measure", "by").agg(edges).collect())
+
+
+def learn_bins(readings: Readings, options: Options) -> list[Bins]:
+    """Quantiles are each `by` value's own, as they would be if it had columns of its own."""
+    given = list(options.bins.items())
+    bins = [_bins(column, None, spec["edges"], spec.get("labels")) for column, spec in given if "edges" in spec]
+    for parts in sorted({spec["quantiles"] for _, spec in given if "quantiles" in spec}):
+        wanted = {at for at, (_, spec) in enumerate(given) if spec.get("quantiles") == parts}
+        for measure, by, edges in _quantile_edges(readings.long(wanted), parts):
+            column, spec = given[measure]
+            bins.append(_bins(column, by if options.by else None, sorted(edges), spec.get("labels")))
+    return bins
+
+
+def _lookup(readings: Readings, bins: list[Bins], options: Options, owners: list[str]) -> DataFrame:
+    """For each round of the deal and each of the `by` values, every lane's edges and item names."""
+    columns, of = list(options.bins), {(each["column"], each["by"] or ""): each for each in bins}
+
+    def lane(measure: int, owner: str) -> dict[str, list]:
+        column = columns[measure] if 0 <= measure < len(columns) else None
+        found = of.get((column, owner)) or of.get((column, "")) or {"edges": [], "labels": []}
+        return {"edges": found["edges"], "names": [f"{column}={label}" for label in found["labels"]]}
+
+    table = [
+        {"round": turn, "owner": owner, **{f"bins_{at}": lane(measure, owner) for at, measure in enumerate(measures)}}
+        for turn, measures in enumerate(zip(*readings.dealt, strict=True))
+        for owner in ["", *owners]
+    ]
+    lanes = ", ".join(
+        f"bins_{at}: struct<edges: array<double>, names: array<string>>" for at in range(len(readings.dealt))
+    )
+    rows = F.from_json(F.lit(json.dumps(table)), f"array<struct<round: int, owner: string, {lanes}>>")
+    return readings.frame.sparkSession.range(0, 1, 1, 1).select(F.inline(rows))
+
+
+def binned(readings: Readings, bins: list[Bins], options: Options) -> DataFrame:
+    """The keys and an array of `items`. Every transaction has a row."""
+    keys = ["if(turn = 0, rows, 0L) as rows" if key == "rows" else key for key in readings.keys]
+    if not bins:
+        return readings.frame.where("turn = 0").selectExpr(*keys, "array(string(null)) as items")
+    owners = sorted({each["by"] for each in bins if each["by"]})
+    owner = F.when(F.col("by").isin(owners), F.col("by")).otherwise("") if owners else F.lit("")
+    lookup, most = _lookup(readings, bins, options, owners), max(len(each["edges"]) for each in bins)
+
+    def item(lane: int) -> str:
+        passed = " + ".join(f"if(lane_{lane} >= get(bins_{lane}.edges, {at}), 1, 0)" for at in range(most))
+        return readings.prefixed(f"if(lane_{lane} is null, null, get(bins_{lane}.names, {passed}))")
+
+    items = ", ".join(map(item, readings.lanes_of(range(len(options.bins)))))
+    joined = readings.frame.join(F.broadcast(lookup), (F.col("turn") == F.col("round")) & (owner == F.col("owner")))
+    return joined.selectExpr(*keys, f"array({items}) as items")

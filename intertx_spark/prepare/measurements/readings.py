@@ -1,0 +1,121 @@
+"""One value of each measured column for each transaction.
+
+Spark's planner stalls on thousands of aggregates. So the columns are dealt into a few lanes, a row is repeated once
+for each round of the deal, and only the lanes are aggregated.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import groupby
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from intertx_spark.clock import Span
+from intertx_spark.options import Options
+from intertx_spark.sql.expressions import quoted
+from intertx_spark.sql.zones import in_zone
+
+_LANES = 12  # for each kind of aggregate
+_MERGED = {"step": "if(bool_or(step is null), null, min(step))", "faulty": "bool_or(faulty)", "rows": "sum(rows)"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    column: str
+    aggregate: str
+    is_change: bool
+
+
+def measures_of(options: Options) -> list[Measure]:
+    bins = [Measure(column, options.aggregate.get(column, "mean"), False) for column in options.bins]
+    return bins + [Measure(column, options.aggregate.get(column, "last"), True) for column in options.changes]
+
+
+def number(column: str, kind: T.DataType) -> str:
+    """A column as doubles, with null for NaN. A float is its shortest decimal text."""
+    value = f"double(string({quoted(column)}))" if isinstance(kind, T.FloatType) else f"double({quoted(column)})"
+    return f"nanvl({value}, null)" if isinstance(kind, T.FloatType | T.DoubleType) else value
+
+
+def _aggregated(lane: str, how: str, timed: bool) -> str:
+    if how in ("first", "last"):
+        end = "min" if how == "first" else "max"
+        return f"{end}(if({lane} is null, null, struct(moment, {lane} as value))).value" if timed else f"{end}({lane})"
+    if how in ("min", "max"):
+        return f"{how}({lane})"
+    # A sum's last digits depend on the order of the rows, so they are rounded off: 0.7 + 0.1 is 0.8.
+    total, largest = f"{how}({lane})", f"max(abs({lane}))"
+    scale = f"pow(10, 12 - floor(log10({largest})))"
+    return f"if({largest} between 1e-10 and 1e12, rint({total} * {scale}) / {scale}, nanvl({total}, null))"
+
+
+def _times_differ_in_a_step(kind: T.DataType, options: Options) -> bool:
+    """If not, the first and last values are the least and greatest, which Spark finds without sorting."""
+    if options.basket or not isinstance(kind, T.DateType | T.IntegralType):
+        return True
+    return options.step is not None and Span.parse(options.step) != Span.parse("1d" if kind == T.DateType() else 1)
+
+
+@dataclass
+class Readings:
+    """The aggregated lanes. `keys` name the columns that are not lanes, as mining/fragments.py has them."""
+
+    frame: DataFrame
+    keys: list[str]
+    dealt: list[list[int]]  # by lane and round: the measure's number
+    has_by: bool
+
+    @staticmethod
+    def of(frame: DataFrame, keys: dict[str, str], by: str, options: Options, zone: str) -> "Readings":
+        """`keys` has the SQL of each key, for that zone."""
+        measures, kinds = measures_of(options), {field.name: field.dataType for field in frame.schema}
+        lanes: list[tuple[str, list[int]]] = []
+        by_aggregate = sorted(range(len(measures)), key=lambda at: measures[at].aggregate)
+        for how, alike in groupby(by_aggregate, key=lambda at: measures[at].aggregate):
+            numbers = list(alike)
+            lanes += [(how, numbers[first::_LANES]) for first in range(min(len(numbers), _LANES))]
+        rounds = max(len(numbers) for _, numbers in lanes)
+        dealt = [numbers + [-1] * (rounds - len(numbers)) for _, numbers in lanes]
+        values = [*(number(measure.column, kinds[measure.column]) for measure in measures), "double(null)"]
+        deals = [
+            [f"{turn} as turn", *(f"{values[numbers[turn]]} as lane_{lane}" for lane, numbers in enumerate(dealt))]
+            for turn in range(rounds)
+        ]
+        structs = ", ".join(f"struct({', '.join(deal)})" for deal in deals)
+        time = options.time
+        moment = [f"{quoted(time)} as moment"] if time and _times_differ_in_a_step(kinds[time], options) else []
+        placed = [f"{sql} as {name}" for name, sql in {**keys, "by": by}.items()]
+        columns = [*placed, *moment, *(deals[0] if rounds == 1 else [f"inline(array({structs}))"])]
+        rows = in_zone(frame, zone, lambda given: given.selectExpr(*columns))
+        merged = [F.expr(_MERGED[name]).alias(name) for name in keys if name in _MERGED]
+        merged += [
+            F.expr(_aggregated(f"lane_{at}", how, bool(moment))).alias(f"lane_{at}")
+            for at, (how, _) in enumerate(lanes)
+        ]
+        constant = ([] if options.by else ["'' as by"]) + (["0 as turn"] if rounds == 1 else [])
+        grouping = [name for name in keys if name not in _MERGED] + ["by"] * bool(options.by) + ["turn"] * (rounds > 1)
+        # Where Spark must sort to aggregate, it is quick only if the first key tells most rows apart.
+        grouping.sort(key=lambda name: name != "time")
+        return Readings(
+            rows.groupBy(*grouping).agg(*merged).selectExpr("*", *constant), list(keys), dealt, bool(options.by)
+        )
+
+    def prefixed(self, name: str) -> str:
+        return f"concat(by, '.', {name})" if self.has_by else name
+
+    def lanes_of(self, measures: Collection[int]) -> list[int]:
+        return [lane for lane, numbers in enumerate(self.dealt) if any(number in measures for number in numbers)]
+
+    def long(self, measures: Collection[int]) -> DataFrame:
+        """The keys, `by`, `measure` and `value`, for each of these measures that has a value."""
+        numbers = {
+            lane: ", ".join(str(n if n in measures else -1) for n in self.dealt[lane])
+            for lane in self.lanes_of(measures)
+        }
+        cells = ", ".join(
+            f"struct(array({table})[turn] as measure, lane_{lane} as value)" for lane, table in numbers.items()
+        )
+        rows = self.frame.selectExpr(*self.keys, "by", f"inline(array({cells}))")
+        return rows.where("measure >= 0 and value is not null")

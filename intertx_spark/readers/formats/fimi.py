@@ -1,0 +1,76 @@
+"""FIMI basket text: one transaction a line, items between blanks. The line's number is its time."""
+
+from dataclasses import replace
+from functools import reduce
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from intertx_spark.errors import IntertxError
+from intertx_spark.options import Options
+from intertx_spark.readers.inputs import Inputs
+from intertx_spark.readers.raw import HIDDEN, Flaw, RawInput
+from intertx_spark.readers.roles import column_roles
+from intertx_spark.readers.text_files import decoded_line, encoding_of, is_wide, misencoded
+
+_TEXT, _SOUND = f"{HIDDEN}text", f"{HIDDEN}sound"
+_SPLIT = ["input", "file", "start"]
+
+
+def with_defaults(options: Options) -> Options:
+    timed = options.lagged or options.period or options.step or options.holes == "skip"
+    return replace(options, items=options.items or ("items",), time=options.time or ("line" if timed else None))
+
+
+def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput:
+    """Columns `items` and, if the options use it, `line`."""
+    (encoding, file), *others = sorted({encoding_of(file, options.encoding): file for file in inputs.files}.items())
+    if others:
+        raise IntertxError(
+            f"{file} is in {encoding.upper()}, but {others[0][1]} is in {others[0][0].upper()}. Save all as UTF-8."
+        )
+    if is_wide(encoding):
+        raise IntertxError(f"{file} is in {encoding.upper()}, which basket text cannot be. Save it as UTF-8.")
+    text, sound = decoded_line(encoding)
+    reader = spark.read.options(recursiveFileLookup=True).options(**options.reader_options)
+    numbered = "line" in column_roles(options)
+    parts = [Inputs([root]) for root in inputs.roots] if numbered else [inputs]
+    frames = [
+        reader.text(part.uris(part.files)).select(
+            text.alias(_TEXT),
+            sound.alias(_SOUND),
+            F.lit(at).alias("input"),
+            F.col("_metadata.file_path").alias("file"),
+            F.col("_metadata.file_block_start").alias("start"),
+        )
+        for at, part in enumerate(parts)
+        if part.files
+    ]
+    frame = reduce(DataFrame.union, frames)
+    flaws = [Flaw(f"NOT {_SOUND}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
+    items = F.array_remove(F.split(_TEXT, r"\s+"), "").alias("items")
+    if not numbered:
+        return RawInput(frame.select(items, _TEXT, _SOUND), {}, flaws, untyped=True)
+    if len(inputs.files) == 1 and inputs.files[0].name.endswith(".gz"):
+        # One task reads all of a gzip file, so its rows' ids are the lines' numbers.
+        return RawInput(
+            frame.select((F.monotonically_increasing_id() + 1).alias("line"), items, _TEXT, _SOUND), {}, flaws, True
+        )
+    flaws.append(
+        Flaw("line IS NULL", _TEXT, lambda _, place: f"The input changed while it was read, {place}. Run again.")
+    )
+    return RawInput(_numbered(frame).select("line", items, _TEXT, _SOUND), {}, flaws, untyped=True)
+
+
+def _numbered(lines: DataFrame) -> DataFrame:
+    """Ids rise by one within a split, so one count of each split turns them into line numbers, with no shuffle."""
+    lines = lines.withColumn("id", F.monotonically_increasing_id())
+    splits = lines.groupBy(*_SPLIT).agg(F.min("id"), F.max("id")).collect()
+    known, before = [], 0
+    for *split, first, last in sorted(splits):
+        known.append((*split, first, last, before + 1))
+        before += last - first + 1
+    schema = "input int, file string, start long, first long, last long, number long"
+    spark = lines.sparkSession
+    joined = lines.join(F.broadcast(spark.createDataFrame(known, schema)), _SPLIT, "left")
+    return joined.withColumn("line", F.expr("IF(id BETWEEN first AND last, id - first + number, NULL)"))

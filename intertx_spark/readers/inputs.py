@@ -1,0 +1,172 @@
+"""From the paths that a user gave to the files that hold data, and their format."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+from urllib.parse import unquote
+
+from pyspark.sql import SparkSession
+
+from intertx_spark.errors import IntertxError, RunFailure, suggestion
+from intertx_spark.fs.local import LocalLocation
+from intertx_spark.fs.locations import Location
+from intertx_spark.fs.paths import location
+from intertx_spark.readers.roles import folded
+from intertx_spark.readers.text_files import open_bytes
+
+_FORMATS = {
+    **dict.fromkeys(["csv", "tsv", "tab", "psv"], "csv"),
+    **dict.fromkeys(["parquet", "parq", "pq"], "parquet"),
+    **dict.fromkeys(["json", "jsonl", "ndjson"], "json"),
+    **dict.fromkeys(["dat", "fimi"], "fimi"),
+    "orc": "orc",
+    "avro": "avro",
+}
+_MAGIC = {rb"PAR1": "parquet", rb"ORC[\x00-\x1f]": "orc", rb"Obj\x01": "avro", rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"': "json"}
+_NOTES = re.compile(
+    r"(readme|licen[cs]e)(\.txt)?|.*\.(md|pdf)|thumbs\.db|desktop\.ini|~\$.*|.*_\$folder\$", re.IGNORECASE
+)
+_STAGING = re.compile("_staging-[0-9a-f]{32}")
+_SUMMARY = re.compile(rb'\{\s*"format_version": \d+,\s*"(intertx_version|.*"manifest)":', re.DOTALL)
+_STREAM_LOG = "_spark_metadata"
+_REQUESTS_AT_ONCE = 16
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+T = TypeVar("T")
+
+
+def format_named(name: str) -> str:
+    """The reader for a format as the user calls it. What is not known here is left to Spark."""
+    return _FORMATS.get(name.lower(), name)
+
+
+def _hidden(entry: Location) -> bool:
+    """Spark never reads these."""
+    name = entry.name
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
+
+
+def _is_result(entries: list[Location]) -> bool:
+    """Whether these are the entries of an output folder. While it is being saved it may have no summary."""
+    if any(_STAGING.fullmatch(entry.name) for entry in entries):
+        return True
+    summary = next((entry for entry in entries if entry.name == "summary.json" and not entry.is_dir()), None)
+    if summary is None:
+        return False
+    with summary.open() as content:
+        return bool(_SUMMARY.match(content.read(2**16)))
+
+
+def _committed(log: Location) -> set[str]:
+    """The names in a streaming query's log. Its folder also holds what failed batches left behind."""
+    batches = (batch.read_bytes().decode() for batch in log.children() if not _hidden(batch))
+    return {unquote(name) for batch in batches for name in re.findall(r'"path":"[^"]*/([^"/]+)"', batch)}
+
+
+def _data_files(entry: Location, given: bool) -> Iterator[Location]:
+    if not entry.is_dir():
+        if given or not _NOTES.fullmatch(entry.name):
+            yield entry
+        return
+    entries = entry.children()
+    if not given and _is_result(entries):
+        return
+    files = (file for child in entries if not _hidden(child) for file in _data_files(child, given=False))
+    if any(child.name == _STREAM_LOG for child in entries):
+        committed = _committed(entry / _STREAM_LOG)
+        files = (file for file in files if file.name in committed)
+    yield from files
+
+
+def for_each_file(function: Callable[[Location], T], files: list[Location]) -> Iterator[T]:
+    """The results in order. A remote file system is slow to answer, so it is asked about several files at once."""
+    if isinstance(files[0], LocalLocation):
+        yield from map(function, files)
+        return
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        yield from pool.map(function, files)
+
+
+def _suffix_format(file: Location) -> str | None:
+    return _FORMATS.get(re.sub(r"\.(gz|bz2)$", "", file.name.lower()).rpartition(".")[2])
+
+
+@dataclass
+class Inputs:
+    roots: list[Location]  # the files and folders given, with patterns expanded
+
+    @staticmethod
+    def find(spark: SparkSession | None, paths: Collection[str | os.PathLike[str]]) -> "Inputs":
+        roots = []
+        for path in paths:
+            given = location(path, spark)
+            found = given.glob()
+            if not found:
+                near = suggestion(given.name, [entry.name for entry in given.parent.children()])
+                raise IntertxError(f"The input {given} does not exist, and matches no file as a pattern.{near}")
+            if found != [given]:
+                found = [entry for entry in found if not _hidden(entry) and not _NOTES.fullmatch(entry.name)]
+                found = [entry for entry in found if not _is_result(entry.children())]
+            elif _hidden(given) and not given.is_dir():
+                raise IntertxError(
+                    f"Spark skips {given}, as it does all files whose names start with _ or a dot, or end with "
+                    "._COPYING_. Rename it."
+                )
+            roots += found
+        inputs = Inputs(list(dict.fromkeys(roots)))
+        if not inputs.is_delta and not inputs.files:
+            raise IntertxError(f"The input {location(next(iter(paths)), spark)} has no data files. Check the path.")
+        return inputs
+
+    @cached_property
+    def is_delta(self) -> bool:
+        return bool(self.roots) and (self.roots[0] / "_delta_log").exists()
+
+    @cached_property
+    def files(self) -> list[Location]:
+        """The data files in order, listed once."""
+        return list(dict.fromkeys(file for root in self.roots for file in _data_files(root, given=True)))
+
+    def uris(self, files: list[Location]) -> list[str]:
+        """What to hand Spark. Given a folder it would list it again, and read files that nobody has checked."""
+        return [file.uri for file in files]
+
+    def check_still_there(self) -> None:
+        """Spark passes over a file that is removed at the moment when it asks for its size."""
+        for file, there in zip(self.files, for_each_file(lambda file: file.exists(), self.files), strict=True):
+            if not there:
+                raise RunFailure(f"{file} was removed while the input was being opened. Run again.")
+
+    def format(self) -> str:
+        if self.is_delta:
+            return "delta"
+        first = self.files[0]
+        found = _suffix_format(first)
+        if not found:
+            with open_bytes(first) as content:
+                start = content.read(64)
+            found = next((name for magic, name in _MAGIC.items() if re.match(magic, start)), "csv")
+        # Any file passes for text, while the readers of the other formats refuse what is not theirs.
+        for file in self.files if found in ("csv", "fimi", "json") else []:
+            if _suffix_format(file) not in (found, None) or (found == "fimi" and not _suffix_format(file)):
+                raise IntertxError(
+                    f"The input mixes formats: {first} and {file}. Choose files with a pattern such as '*.csv', "
+                    "or name one format for all with format."
+                )
+        return found
+
+
+def partition_of(file: Location, hidden_by: Collection[str]) -> tuple[Location | None, dict[str, str]]:
+    """The values in a file's `name=value` folders, and the folder above those. The file's own columns come first."""
+    values: dict[str, str] = {}
+    folder = file.parent
+    while "=" in folder.name[1:]:
+        name, value = map(unquote, folder.name.split("=", 1))
+        values = {name: "" if value == _NULL_PARTITION else value, **values}
+        folder = folder.parent
+    clash = set(map(folded, values)) & set(map(folded, hidden_by))
+    return (folder, values) if values and not clash else (None, {})

@@ -1,0 +1,160 @@
+"""Any input as one frame, with real types in the columns that the options use. docs/input.md has the rules."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StringType, StructField, StructType
+
+from intertx_spark.errors import IntertxError, RunFailure, is_bad_path, listing, transient_cause
+from intertx_spark.fs.credentials import redact
+from intertx_spark.fs.hadoop import trace_of
+from intertx_spark.options import Options
+from intertx_spark.options.values import several
+from intertx_spark.readers.formats import fimi
+from intertx_spark.readers.formats.csv.reader import csv_columns, read_csv
+from intertx_spark.readers.formats.json_lines import read_json
+from intertx_spark.readers.formats.orc import read_orc
+from intertx_spark.readers.formats.parquet import read_parquet
+from intertx_spark.readers.inputs import Inputs, format_named
+from intertx_spark.readers.pandas_frames import columns_of, from_pandas
+from intertx_spark.readers.raw import RawInput
+from intertx_spark.readers.roles import column_roles, folded, named_columns, with_real_names
+from intertx_spark.readers.types.converting import converted
+from intertx_spark.readers.types.inference import TypeInferrer
+from intertx_spark.readers.wildcards import has_wildcards, without_wildcards
+from intertx_spark.sql.expressions import quoted
+from intertx_spark.sql.settings import by_default
+
+_FILES_SHOWN = 20
+# These overrule the session's settings, under which a listed file might be left out in silence.
+_EVERY_FILE = {"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false"}
+# Given more than 32 files, Spark would start a job with a task for each, only to learn their sizes.
+_NO_LISTING_JOB = {"spark.sql.sources.parallelPartitionDiscovery.threshold": str(2**31 - 1)}
+_READERS: dict[str, Callable[[SparkSession, Inputs, Options], RawInput | None]] = {
+    "csv": read_csv,
+    "fimi": fimi.read_fimi,
+    "json": read_json,
+    "orc": read_orc,
+    "parquet": read_parquet,
+}
+
+
+@dataclass
+class Table:
+    frame: DataFrame
+    options: Options  # with the columns' real names
+    text_items: bool  # the items come from a format without types, so plain integers among them are integers
+    facts: dict[str, Any]  # how the input was understood
+    explain_fault: Callable[[], IntertxError | None]  # reads the input again. None if no row is FAULTY
+
+
+def read(spark: SparkSession, source: Any, options: Options, known: dict[str, Any] | None = None) -> Table:
+    """`source` is a Spark or pandas frame, paths, or None. `known` has the facts of a model's training data."""
+    raw, options = _open(spark, source, options, used_only=True)
+    options = with_real_names(without_wildcards(options, raw.columns), raw.columns)
+    roles = column_roles(options)
+    used = {name: roles[folded(name)] for name in raw.columns if folded(name) in roles}
+    conversions = TypeInferrer(raw, options, used, known or {}).conversions()
+    frame, flaws = converted(raw, conversions)
+
+    facts = {**raw.facts, "types": {name: kind for name, kind in frame.dtypes if name in used}}
+    for conversion in conversions.values():
+        facts |= {"date_order": conversion.order} if conversion.order and "date_order" not in facts else {}
+        facts |= {"decimal": conversion.mark} if conversion.mark and "decimal" not in facts else {}
+    derived = set(map(folded, options.derive))
+    text_items = raw.untyped and not options.makes_items and not any(folded(name) in derived for name in options.items)
+    return Table(frame, options, text_items, facts, lambda: raw.explain(flaws))
+
+
+def read_text_table(spark: SparkSession, source: Any) -> DataFrame:
+    """A small side table, checked at once. CSV columns stay text."""
+    raw, _ = _open(spark, source, Options(), used_only=False)
+    if fault := raw.explain(raw.flaws):
+        raise fault
+    return raw.frame.select(*map(quoted, raw.columns))
+
+
+def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -> tuple[RawInput, Options]:
+    if source is not None and options.table and not (isinstance(source, list | tuple) and not source):
+        raise IntertxError(f"table is {options.table!r}, but there is another input too. Give one of the two.")
+    if isinstance(source, DataFrame):
+        return RawInput(source, {"format": "Spark DataFrame"}), options
+    if isinstance(source, pd.DataFrame):
+        if source.columns.empty and source.empty:
+            return _nothing(spark, options, {"format": "pandas DataFrame"}), options
+        options = without_wildcards(options, [name for name, _ in columns_of(source)])
+        with_real_names(options, [name for name, _ in columns_of(source)])
+        frame = from_pandas(spark, source, column_roles(options) if used_only else None)
+        return RawInput(frame, {"format": "pandas DataFrame"}), options
+    paths = [] if source is None else several(source)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise IntertxError(f"The input is a {type(source).__name__}. Give a Spark or pandas DataFrame, or paths.")
+    with _refusals_explained(options):
+        return _open_stored(spark, paths, options)
+
+
+def _open_stored(spark: SparkSession, paths: list[Any], options: Options) -> tuple[RawInput, Options]:
+    reader = spark.read.options(**options.reader_options)
+    if options.table:
+        return RawInput(reader.table(options.table), {"format": "table", "table": options.table}), options
+    name = options.format and format_named(options.format)
+    if not paths and name in (None, *_READERS):
+        raise IntertxError("There is no input. Give files or folders, a table, or a format such as jdbc.")
+    if name and name not in _READERS:
+        return RawInput(reader.format(name).load(list(map(os.fspath, paths)) or None), {"format": name}), options
+
+    inputs = Inputs.find(spark, paths)
+    name = name or ("csv" if options.delimiter or options.columns else inputs.format())
+    facts = {"format": name, "files": [str(root) for root in inputs.roots[:_FILES_SHOWN]]}
+    if name not in _READERS:
+        return RawInput(reader.format(name).load([root.uri for root in inputs.roots]), facts), options
+    options = fimi.with_defaults(options) if name == "fimi" else options
+    if name == "csv" and has_wildcards(options):
+        options = without_wildcards(options, csv_columns(inputs, options))
+    strict = replace(options, reader_options=_EVERY_FILE | options.reader_options)
+    with by_default(spark, _NO_LISTING_JOB):
+        raw = _READERS[name](spark, inputs, strict) or _nothing(spark, options, {})
+    inputs.check_still_there()
+    raw.facts = {**raw.facts, **facts}
+    return raw, options
+
+
+def _nothing(spark: SparkSession, options: Options, facts: dict[str, Any]) -> RawInput:
+    """Input without even a header has no rows, and so whichever columns are asked for."""
+    names = list({folded(name): name for _, name in named_columns(options)}.values())
+    if not names or options.where or options.derive:
+        raise IntertxError("The input is empty: it has no rows and no column names. Check what wrote it.")
+    frame = spark.createDataFrame([], StructType([StructField(name, StringType()) for name in names]))
+    return RawInput(frame, facts, sample={name: set() for name in names}, complete=set(names))
+
+
+@contextmanager
+def _refusals_explained(options: Options) -> Iterator[None]:
+    """A failure to open the input as one line without credentials. It is bad input unless a retry may cure it."""
+    try:
+        yield
+    except (PySparkException, Py4JJavaError, OSError) as error:
+        cause = error.java_exception.toString() if isinstance(error, Py4JJavaError) else str(error)
+        if isinstance(error, OSError):
+            passing = None if is_bad_path(error) else cause or type(error).__name__
+        else:
+            passing = transient_cause(trace_of(error))
+        reason = redact((passing or cause).strip().partition("\n")[0])
+        secrets = [value for value in options.reader_options.values() if len(value) > 3]
+        for secret in sorted(secrets, key=len, reverse=True):
+            reason = reason.replace(secret, "***")
+        if passing:
+            # The original is left out of the traceback, as it may quote a credential.
+            failure = OSError if isinstance(error, OSError) else RunFailure
+            raise failure(f"Opening the input failed: {reason:.400}") from None
+        raise IntertxError(
+            f"The input cannot be opened: {reason:.400} Check the paths, table, format and reader_options. "
+            f"The formats that need no further package are {listing(_READERS)} and jdbc."
+        ) from None

@@ -1,0 +1,157 @@
+"""Dates and times as people write them, read the same way whatever the session's zone and settings are."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+
+from intertx_spark.sql.expressions import literal
+from intertx_spark.sql.regexes import fits, matches, rewritten
+
+DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
+_MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"
+_MONTH = (
+    "(?:JAN(?:UARY)?|FEB(?:RUARY)?|MAR(?:CH)?|APR(?:IL)?|MAY|JUNE?|JULY?|AUG(?:UST)?|SEP(?:T|TEMBER)?|OCT(?:OBER)?"
+    "|NOV(?:EMBER)?|DEC(?:EMBER)?)[.]?"
+)
+_WEEKDAY = "(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*[.]?,? )?"
+_DAY, _YEAR = "([0-9]{1,2})(?:ST|ND|RD|TH)?", "([0-9]{4}|[0-9]{2})(?![0-9:])"
+_YEAR_FIRST = "([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})"
+_YEAR_MONTH = "([0-9]{4})[-/]([0-9]{2})$"
+_YEAR_LAST = f"([0-9]{{1,2}})[-/.]([0-9]{{1,2}})[-/.]{_YEAR}"
+# Each has the day, which may be empty, and then the year.
+_NAMED = f"{_WEEKDAY}(?:{_DAY}[-/. ]*{_MONTH}[-/, ]*|{_MONTH}[-/ ]*{_DAY}[-/, ]+|{_MONTH}[- ](?=[0-9]{{4}}$)){_YEAR}"
+_GAP, _CLOCK, _HALF = "(?:T|,? +)", "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?", "[ \u202f]?[AP]M"
+_ZONE = "Z|UTC|GMT|[-+](?:0[0-9]|1[0-7])(?::?[0-5][0-9])?"
+ISO_DATE, _ISO_CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
+
+# These are tried on text in capitals.
+DATE = f"(?:{_YEAR_FIRST}|{_YEAR_MONTH}|{_YEAR_LAST}|{_NAMED})(?:{_GAP}{_CLOCK}(?:{_HALF})?(?: ?(?:{_ZONE}))?)?"
+_HAS_CLOCK = ".*:.*"
+_HAS_ZONE = f".*:[0-9]{{2}}(?:[.,][0-9]+)?(?:{_HALF})? ?({_ZONE})"
+_COMMON = "(?:[0-9]{4}|[0-9]+[-/.][0-9]+[-/.][0-9]{4})[-+/.,:0-9 TZ]*"
+_ORDER_MATTERS = f"(?!0?([0-9]+)[-/.]0?\\1[-/.]){_YEAR_LAST}.*"
+_PROOFS = {
+    DAY_FIRST: "(?:1[3-9]|2[0-9]|3[01])[-/.](?:0?[1-9]|1[0-2])[-/.].*",
+    MONTH_FIRST: "(?:0?[1-9]|1[0-2])[-/.](?:1[3-9]|2[0-9]|3[01])[-/.].*",
+}
+TRAITS = [DATE, _HAS_CLOCK, _HAS_ZONE, _COMMON, _ORDER_MATTERS, *_PROOFS.values()]
+
+
+def is_date(value: str) -> bool:
+    return fits(DATE, value.upper())
+
+
+def exists(iso_date: str) -> bool:
+    try:
+        return bool(date.fromisoformat(iso_date))
+    except ValueError:
+        return False
+
+
+def order_matters(value: str) -> bool:
+    return fits(_ORDER_MATTERS, value.upper())
+
+
+def is_common(value: str) -> bool:
+    """Whether it has no month name, two-digit year, AM or PM."""
+    return fits(_COMMON, value.upper())
+
+
+def is_year_last(value: str) -> bool:
+    return fits(f"{_YEAR_LAST}.*", value)
+
+
+def proven_order(values: Collection[str]) -> str | None:
+    """The order that most of the values allow alone. Any that need the other then fail to parse."""
+    votes = {order: sum(fits(proof, value) for value in values) for order, proof in _PROOFS.items()}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def wall_clock(microseconds: str) -> str:
+    """A count since 1970 as a time without a zone."""
+    return f"(TIMESTAMP_NTZ '1970-01-01 00:00:00' + INTERVAL '0.000001' SECOND * ({microseconds}))"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How one column writes its times."""
+
+    type: str  # date, timestamp_ntz or timestamp
+    order: str | None
+    only_year_last: bool = False  # other spellings are null
+    only_common: bool = False  # each value `is_common`, which halves the code that Spark must compile
+
+    @staticmethod
+    def of(values: Collection[str], order: str | None) -> "Spelling":
+        def seen(trait: str) -> bool:
+            return any(fits(trait, value.upper()) for value in values)
+
+        return Spelling("timestamp" if seen(_HAS_ZONE) else "timestamp_ntz" if seen(_HAS_CLOCK) else "date", order)
+
+    def parsed(self, value: str, zone: str) -> str:
+        """SQL for the time, or null. Where only some values carry a zone, the others are taken to be in `zone`."""
+        text = f"upper({value})"
+        written = f"nullif(regexp_extract({text}, {literal(f'^{_HAS_ZONE}$')}, 1), '')"
+        wall = self._iso_text(text)
+        if self.type == "date":
+            plain, other = ISO_DATE, f"IF(contains({value}, ':'), NULL, try_cast({wall} AS timestamp_ntz))"
+        elif self.type == "timestamp":
+            plain = f"{ISO_DATE}{_ISO_CLOCK}(?:Z|[-+][0-9]{{2}}:[0-9]{{2}})"
+            other = f"try_cast(concat({wall}, ' ', coalesce({written}, {literal(zone)})) AS timestamp)"
+        else:
+            plain = f"{ISO_DATE}(?:{_ISO_CLOCK})?"
+            local = literal(zone)
+            other = f"convert_timezone(coalesce({written}, {local}), {local}, try_cast({wall} AS timestamp_ntz))"
+        if self.only_year_last:
+            return f"CASE WHEN {matches(value, f'{_YEAR_LAST}.*')} THEN CAST({other} AS {self.type}) END"
+        quick = f"WHEN {matches(value, plain)} THEN try_cast({value} AS {self.type})"
+        return f"CASE {quick} ELSE CAST({other} AS {self.type}) END"
+
+    def _iso_text(self, text: str) -> str:
+        """Year-month-day and a clock with seconds, without a zone. It is null for what is not a time."""
+        iso = f"regexp_extract({text}, {literal(f'^{DATE}$')}, 0)"
+        iso = rewritten(iso, f"^{_YEAR_MONTH}", "$1-$2-1")
+        if not (self.only_year_last or self.only_common):
+            name = f"regexp_extract({text}, {literal(_MONTHS.replace(' ', '|'))}, 0)"
+            month = f"CAST((instr({literal(_MONTHS)}, {name}) + 3) DIV 4 AS string)"
+            iso = f"regexp_replace({iso}, {literal(f'^{_NAMED}')}, concat('$3~', {month}, '~0$1$2'))"
+            iso = rewritten(iso, "~0$", "~1")
+        # Where no order is known, only 01/01 and the like can be read.
+        if self.order:
+            iso = rewritten(iso, f"^{_YEAR_LAST}", "$3~$2~$1" if self.order == DAY_FIRST else "$3~$1~$2")
+        else:
+            iso = rewritten(iso, f"^0?([0-9]+)[-/.]0?\\1[-/.]{_YEAR}", "$2~$1~$1")
+        if not self.only_common:
+            iso = rewritten(rewritten(iso, "^(69|[7-9][0-9])~", "19$1~"), "^([0-9]{2})~", "20$1~")
+            hour = f"try_cast(regexp_extract({text}, '([0-9]+):', 1) AS int)"
+            hour = f"CASE WHEN {hour} <= 12 THEN {hour} % 12 + IF(contains({text}, 'PM'), 12, 0) ELSE {hour} END"
+            iso = f"regexp_replace({iso}, {literal(f'[0-9]+(:[0-9:.,]+){_HALF}')}, concat(coalesce({hour}, 0), '$1'))"
+        day = "([0-9]{4})[-/.~]([0-9]+)[-/.~]0?([0-9]+)"
+        clock = f"(?:{_GAP}([0-9]+):([0-9]+)(?::([0-9]+)(?:[.,]([0-9]+))?)?(?: ?(?:{_ZONE}))?)?"
+        # A zero before each part stands in for an absent one, and the last step takes the spare zeros away.
+        iso = rewritten(iso, f"^(?:{day}{clock}|.*)$", "$1-$2-$3 0$4:0$5:0$6.$7")
+        return rewritten(iso, "([ :])0([0-9]{2})", "$1$2")
+
+
+def pattern_type(pattern: str) -> str:
+    letters = re.sub("'[^']*'", "", pattern)
+    return (
+        "timestamp" if re.search("[VzOXxZ]", letters) else "timestamp_ntz" if re.search("[HhKk]", letters) else "date"
+    )
+
+
+def pattern_order(pattern: str) -> str | None:
+    first = re.search("[dM]", re.sub("'[^']*'", "", pattern))
+    return first and {"d": DAY_FIRST, "M": MONTH_FIRST}[first[0]]
+
+
+def by_pattern(value: str, pattern: str) -> str:
+    """SQL for a time in a Spark datetime pattern, or null."""
+    # Spark 3.5 raises for text that only its old parser accepts. That one knows no optional parts, so it accepts none.
+    strict = literal(f"{pattern}[|]")
+    if pattern_type(pattern) == "timestamp":
+        return f"try_to_timestamp({value}, {strict})"
+    # to_timestamp_ntz raises under ANSI mode and has no try_ form, while from_csv gives null.
+    settings = f"map('timestampNTZFormat', {strict}, 'sep', {literal(chr(1))})"
+    return f"CAST(from_csv({value}, 'time timestamp_ntz', {settings}).time AS {pattern_type(pattern)})"

@@ -1,0 +1,35 @@
+"""Replaces the report of a saved result."""
+
+import json
+from dataclasses import replace
+
+from intertx_spark.errors import IntertxError, RunFailure
+from intertx_spark.fs.locations import Location
+from intertx_spark.report import REPORT
+from intertx_spark.storage.lock import sole_writer
+from intertx_spark.storage.manifest import SUMMARY, Manifest, read_summary, stamped
+from intertx_spark.storage.saved import SavedResult
+from intertx_spark.storage.single_files import check_file, replacing, resolved, writing_errors
+
+
+def is_report_of(saved: SavedResult, file: Location) -> bool:
+    return resolved(file) == resolved(saved.location / REPORT)
+
+
+def replace_report(saved: SavedResult, content: bytes, overwrite: bool) -> None:
+    """The manifest comes to list the report, so that the next save replaces it with the rest."""
+    folder = saved.location
+    with writing_errors(folder / REPORT), sole_writer(folder):
+        summary = read_summary(folder / SUMMARY)
+        if summary is None:
+            raise IntertxError(f"The last save to {folder} was cut short. Give an --output outside that folder.")
+        manifest = Manifest.of(summary)
+        if manifest.id != saved.manifest.id:
+            raise RunFailure(f"The result in {folder} was replaced while its report was made. Run this again.")
+        if REPORT not in manifest.extras:
+            check_file(folder / REPORT, saved, overwrite)
+            listed = stamped(summary, replace(manifest, extras=[*manifest.extras, REPORT]))
+            with replacing(folder / SUMMARY) as file:
+                file.write(json.dumps(listed, indent=2).encode())
+        with replacing(folder / REPORT) as file:
+            file.write(content)

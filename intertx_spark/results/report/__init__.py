@@ -1,5 +1,0 @@
-"""report.html and the notebook summary. Neither needs Spark or Numba."""
-
-from intertx_spark.results.report.document import REPORT, notebook_summary, render
-
-__all__ = ["REPORT", "notebook_summary", "render"]

@@ -1,0 +1,1 @@
+"""Writing Spark SQL safely, and running it in a chosen time zone or with chosen settings."""

@@ -1,0 +1,1 @@
+"""Results on disk: the manifest, the commit and the lock. Nothing else writes a result."""

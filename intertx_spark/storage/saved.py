@@ -1,0 +1,164 @@
+"""A result on disk, and the pages in which its tables are read without Spark."""
+
+import errno
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from intertx_spark.errors import IntertxError, RunFailure, listing
+from intertx_spark.fs.locations import Location
+from intertx_spark.storage.manifest import Manifest, current_summary, explained
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+class Page(Protocol):
+    """Some rows of a table, few enough to hold in memory."""
+
+    def __len__(self) -> int: ...
+
+    def numbers(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """Numeric columns, with NaN for null."""
+
+    def take(self, row_indexes: np.ndarray) -> pa.Table:
+        """All columns of those rows, in that order."""
+
+
+@runtime_checkable
+class RulePage(Page, Protocol):
+    """A page of rules that can give its consequents for less than whole rows cost."""
+
+    def consequents(self, row_indexes: np.ndarray) -> pa.Array | pa.ChunkedArray: ...
+
+
+class SavedResult:
+    """One whole result. It holds no file open, and follows its files when a writer moves them into place."""
+
+    def __init__(self, location: Location, summary: dict[str, Any]) -> None:
+        self.location = location
+        self.summary = summary
+        self.manifest = Manifest.of(summary)
+        self.tables = list(self.manifest.tables)
+
+    def files(self, table: str) -> list[Location]:
+        """The table's Parquet files, each checked to be there at its full size."""
+        with _reading(self):
+            return [self._whole_file(table, name, size) for name, size in self._parts(table).items()]
+
+    def frame(self, spark: "SparkSession", table: str) -> "DataFrame":
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        # Giving the schema saves the job that would infer it.
+        with self._parquet(table, next(iter(self._parts(table)))) as parquet:
+            schema = from_arrow_schema(parquet.schema_arrow, prefer_timestamp_ntz=True)
+        # The session may be set to pass over bad files, which would turn a replaced result into half of one.
+        reader = spark.read.schema(schema).options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
+        return reader.parquet(*(file.uri for file in self.files(table)))
+
+    def pages(self, table: str) -> Iterator[Page]:
+        """A page for each row group. A file with no row group gives an empty page, which still has the columns."""
+        for name in self._parts(table):
+            with self._parquet(table, name) as parquet:
+                metadata = parquet.metadata
+            for group in range(metadata.num_row_groups) or [None]:
+                yield SavedPage(self, table, name, metadata, [] if group is None else [group])
+
+    def whole(self, table: str) -> pa.Table:
+        return pa.concat_tables(page.take(np.arange(len(page))) for page in self.pages(table))
+
+    def _parts(self, table: str) -> dict[str, int]:
+        if table not in self.manifest.tables:
+            raise IntertxError(f"{self.location} has no table {table!r}. It has {listing(self.tables)}.")
+        return self.manifest.tables[table]
+
+    def _places(self, table: str, name: str) -> tuple[Location, Location]:
+        """In the order in which a file travels, so that one on the move is never missed."""
+        return self.manifest.staging(self.location) / f"{table}/{name}", self.location / f"{table}/{name}"
+
+    def _whole_file(self, table: str, name: str, size: int) -> Location:
+        for file in self._places(table, name):
+            with suppress(FileNotFoundError):
+                if (found := file.size()) != size:
+                    raise _Damaged(f"{table}/{name} has {found:,} bytes and should have {size:,}")
+                return file
+        raise FileNotFoundError(f"{table}/{name} is missing")
+
+    @contextmanager
+    def _parquet(self, table: str, name: str, metadata: pq.FileMetaData | None = None) -> Iterator[pq.ParquetFile]:
+        staged, placed = self._places(table, name)
+        with _reading(self):
+            try:
+                file = staged.open()
+            except FileNotFoundError:
+                file = placed.open()
+            with file:
+                # Reading ahead would call a Python file, and through it the JVM, from Arrow's own threads.
+                yield pq.ParquetFile(file, metadata=metadata, pre_buffer=False)
+
+
+class _Damaged(OSError):
+    """A file of a result that can be read, and is not what was saved. No retry cures that."""
+
+    errno = errno.EINVAL
+
+
+class ResultReplaced(RunFailure):
+    """A later save has taken the place of the result that was being read."""
+
+
+def reading_errors(folder: Location) -> AbstractContextManager[None]:
+    return explained(f"The result in {folder} cannot be read", "Check its permissions, restore it, or mine it again.")
+
+
+@contextmanager
+def _reading(saved: SavedResult) -> Iterator[None]:
+    with reading_errors(saved.location):
+        try:
+            yield
+        except FileNotFoundError:
+            now = current_summary(saved.location)
+            if now and Manifest.of(now).id != saved.manifest.id:
+                message = f"The result in {saved.location} was replaced after it was loaded. Load it again."
+                raise ResultReplaced(message) from None
+            raise
+        except pa.ArrowInvalid as error:
+            raise _Damaged(str(error)) from None
+        except OSError as error:
+            # Arrow reports a page that it cannot decode so. A file system's own failures have a number or a subclass.
+            if type(error) is OSError and error.errno is None:
+                raise _Damaged(str(error)) from None
+            raise
+
+
+@dataclass(frozen=True)
+class SavedPage:
+    """A row group. It holds no rows, so keeping it for later costs nothing."""
+
+    saved: SavedResult
+    table: str
+    name: str
+    metadata: pq.FileMetaData
+    groups: list[int]
+
+    def __len__(self) -> int:
+        return sum(self.metadata.row_group(group).num_rows for group in self.groups)
+
+    def _read(self, columns: Sequence[str] | None = None) -> pa.Table:
+        with self.saved._parquet(self.table, self.name, self.metadata) as parquet:
+            return parquet.read_row_groups(self.groups, columns, use_threads=False)
+
+    def numbers(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        columns = self._read(names)
+        return {name: columns[name].to_numpy() for name in names}
+
+    def consequents(self, row_indexes: np.ndarray) -> pa.ChunkedArray:
+        return self._read(["consequent"])["consequent"].take(row_indexes)
+
+    def take(self, row_indexes: np.ndarray) -> pa.Table:
+        return self._read().take(np.asarray(row_indexes, np.int64))
