@@ -35,7 +35,7 @@ def small_scans(monkeypatch, pairs, in_memory):
     monkeypatch.setattr(pair_rounds, "PAIRS_IN_A_SCAN", pairs)
     monkeypatch.setattr(pair_rounds, "PAIRS_IN_A_SHARE", pairs // 4)
     monkeypatch.setattr(MemoryBag, "in_memory", in_memory)
-    for module in ("data", "pair_rounds"):
+    for module in ("database.transaction_database", "itemsets.pair_rounds"):
         monkeypatch.setattr(f"intertx_spark.mining.{module}.SLICE", 64)
     arrived, reduce = [], MemoryBag.reduce
 
