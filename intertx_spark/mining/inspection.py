@@ -51,7 +51,7 @@ def _frequent(
     for support in supports:
         least = min_weighted_count(as_typed(support), database.weighted_count)
         counts = [int((found.counts.weighted_count[nodes] >= least).sum()) for nodes in (singles, pairs)]
-        known = counts if least >= params.threshold else [None, None]
+        known = counts if least >= found.threshold else [None, None]
         thresholds.append(
             {
                 "min_support": support,

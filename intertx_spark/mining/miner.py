@@ -80,16 +80,16 @@ def search_params(
     sizes = prepared.stats.sizes
     neighbours = (window.cells_of_slot.sum() - 1) * prepared.stats.occupied / database.points
     params = SearchParams(
-        constraints,
-        keep & templates.usable,
-        threshold,
-        threshold,
-        min(options.max_length or limits.ITEMSET_LENGTH, limits.ITEMSET_LENGTH),
-        options.max_itemsets,
-        options.algorithm,
-        options.hash_buckets,
-        np.append(0.0, np.cumsum(prepared.weighted_counts).astype(float) * float(support)),
-        float(sizes @ np.arange(len(sizes), dtype=float) ** 2) * (0.5 + neighbours),
+        constraints=constraints,
+        keep=keep & templates.usable,
+        floor=threshold,
+        threshold=threshold,
+        max_length=min(options.max_length or limits.ITEMSET_LENGTH, limits.ITEMSET_LENGTH),
+        max_itemsets=options.max_itemsets,
+        algorithm=options.algorithm,
+        hash_buckets=options.hash_buckets,
+        partial_min_support=np.append(0.0, np.cumsum(prepared.weighted_counts).astype(float) * float(support)),
+        pair_estimate=float(sizes @ np.arange(len(sizes), dtype=float) ** 2) * (0.5 + neighbours),
     )
     return params, templates
 
@@ -109,9 +109,10 @@ def _find(
         attempt, log = replace(params, top_k_itemsets=top_k_itemsets), PassLog(progress)
         found = search(prepared.database, attempt, log, len(vocabulary.items))
         progress("Making rules" if job.options.rules else "Listing itemsets")
+        attempt = replace(attempt, threshold=found.threshold)
         tables = tabulate(prepared.database, found, attempt, templates.form, job.options, items)
         # Rules of weaker itemsets cannot displace these, so k of them end the search.
-        if not top_k_itemsets or tables.rule_count == top_k or attempt.threshold == params.threshold:
+        if not top_k_itemsets or tables.rule_count == top_k or found.threshold == params.threshold:
             return tables, log
         if top_k_itemsets == params.max_itemsets:
             raise too_many_ties(top_k or 0, tables.rule_count, params)

@@ -94,5 +94,5 @@ def finish_with_eclat(database: TransactionDatabase, params: SearchParams, found
     found = found.plus(np.concatenate(parents), codes, Counts.concatenate(counts)).at_least(params.threshold)
     tried = np.sum([outcome.tried for outcome in outcomes], axis=0)
     frequent = np.bincount(found.trie.depth, minlength=STACK)
-    log.note({size: (tried[size], frequent[size]) for size in range(3, STACK)})
+    log.note("eclat", {size: (tried[size], frequent[size]) for size in range(3, STACK)})
     return found

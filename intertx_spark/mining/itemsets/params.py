@@ -13,7 +13,7 @@ from intertx_spark.kernels.trie import CandidateConstraints
 Progress = Callable[[str], None]
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class SearchParams:
     constraints: CandidateConstraints
     keep: ndarray  # by code: whether the extended item may take part at all
@@ -32,17 +32,19 @@ class SearchParams:
 class PassLog:
     progress: Progress
     passes: dict[int, dict[str, Any]] = field(default_factory=dict)
+    methods: dict[int, str] = field(default_factory=dict)  # how each of the passes was counted
     algorithm: str = ""
     period_candidates: list[int] | None = None
     best_count: dict[int, float] = field(default_factory=dict)  # by size, for 1 and 2
     since: float = field(default_factory=time.perf_counter)
 
-    def note(self, sizes: dict[int, tuple[int, int]]) -> None:
+    def note(self, method: str, sizes: dict[int, tuple[int, int]]) -> None:
         """Add each size's candidates and frequent itemsets. Sizes that were counted together share the time."""
         sizes = {size: numbers for size, numbers in sizes.items() if numbers[0]}
         now, total = time.perf_counter(), sum(candidates for candidates, _ in sizes.values())
         for size, (candidates, frequent) in sizes.items():
             entry = self.passes.setdefault(size, {"k": size, "candidates": 0, "frequent": 0, "seconds": 0.0})
+            self.methods[size] = method
             entry["candidates"] += int(candidates)
             entry["frequent"] += int(frequent)
             entry["seconds"] = round(entry["seconds"] + float((now - self.since) * candidates / total), 4)

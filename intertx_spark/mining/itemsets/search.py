@@ -1,5 +1,7 @@
 """The search for frequent itemsets, pass by pass."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy import ndarray
 
@@ -23,8 +25,8 @@ def _raised(found: Itemsets, params: SearchParams) -> Itemsets:
     """For top_k: lift the threshold until few enough itemsets are left. Ties go together, as they may be countless."""
     if params.top_k_itemsets and len(found) > params.top_k_itemsets:
         unwanted = np.partition(found.counts.weighted_count[1:], -params.top_k_itemsets - 1)[-params.top_k_itemsets - 1]
-        params.threshold = max(params.threshold, int(unwanted) + 1)
-    return found.at_least(params.threshold)
+        return found.at_least(int(unwanted) + 1)
+    return found.at_least(found.threshold)
 
 
 def _with_pairs(found: Itemsets, pairs: Pairs, database: TransactionDatabase) -> Itemsets:
@@ -67,7 +69,7 @@ def _fold(trie: Trie, params: SearchParams, size: int, budget: int) -> Trie:
 
 
 def _count_new(
-    database: TransactionDatabase, found: Itemsets, trie: Trie, first: int, params: SearchParams, log: PassLog
+    database: TransactionDatabase, found: Itemsets, trie: Trie, first: int, method: str, log: PassLog
 ) -> Itemsets:
     """Count the nodes from `first` on, and keep the frequent ones."""
     if first == len(trie.code):
@@ -77,9 +79,9 @@ def _count_new(
     counts = (count_on_all_cores if by_candidate else count_nodes)(database, trie, nodes)
     depth = trie.depth[first:]
     candidates = np.bincount(depth)
-    frequent = np.bincount(depth[counts.weighted_count >= params.threshold], minlength=len(candidates))
-    log.note({size: (candidates[size], frequent[size]) for size in range(3, len(candidates))})
-    return Itemsets(trie, Counts.concatenate([found.counts.take(slice(first)), counts])).at_least(params.threshold)
+    frequent = np.bincount(depth[counts.weighted_count >= found.threshold], minlength=len(candidates))
+    log.note(method, {size: (candidates[size], frequent[size]) for size in range(3, len(candidates))})
+    return Itemsets(trie, Counts.concatenate([found.counts.take(slice(first)), counts])).at_least(found.threshold)
 
 
 def _level_by_level(
@@ -90,13 +92,13 @@ def _level_by_level(
         pairs = found.of_size(2)
         trie = _fold(found.trie, params, 2, budget - len(pairs))
         size = int(trie.depth.max())
-        found = _raised(_count_new(database, found, trie, int(pairs[0]), params, log), params)
+        found = _raised(_count_new(database, found, trie, int(pairs[0]), "levelwise", log), params)
     if is_certain(found, params):
         raise too_many(found, size, params)
     while size < params.max_length and len(nodes := found.of_size(size)):
         deepest, whole = size + 1, True
         while len(nodes):
-            first = len(found) + 1
+            first, method = len(found) + 1, "levelwise"
             trie, nodes = _join(found.trie, params, nodes, most)
             if (
                 size == 2
@@ -104,11 +106,11 @@ def _level_by_level(
                 and len(nodes)
                 and (filtered := locally_frequent_triples(database, params, found, most))
             ):
-                trie, nodes = filtered, nodes[:0]
+                trie, nodes, method = filtered, nodes[:0], "partition filter"
             if whole := whole and not len(nodes):
                 trie = _fold(trie, params, deepest, budget - (len(trie.code) - first))
                 deepest = max(deepest, int(trie.depth.max()))
-            found = _count_new(database, found, trie, first, params, log)
+            found = _count_new(database, found, trie, first, method, log)
             if len(found) > params.max_itemsets:
                 raise too_many(found, size, params)
         found, size = _raised(found, params), deepest
@@ -116,25 +118,27 @@ def _level_by_level(
 
 
 def search(database: TransactionDatabase, params: SearchParams, log: PassLog, distinct_items: int) -> Itemsets:
-    """Every frequent itemset that the grammar allows."""
+    """Every frequent itemset that the constraints allow. The result has its threshold, which top_k may have raised."""
     items, slots = database.context.items, len(database.context.window)
     first = first_pass(database, params)
     log.algorithm, log.best_count[1] = first.algorithm, float(first.singles.weighted_count[:items].max())
     large = np.asarray(first.singles.weighted_count >= params.threshold, bool)
     anchors = np.flatnonzero(large[:items])
     found = Itemsets.none(database).plus(np.zeros(len(anchors), np.int32), anchors, first.singles.take(anchors))
-    log.note({1: (distinct_items * slots, len(anchors))})
+    found = found.at_least(params.threshold)
+    log.note("item array", {1: (distinct_items * slots, len(anchors))})
     if params.max_length > 1:
         pairs = first.pairs or second_pass(database, params, large, first)
         log.best_count[2] = pairs.best
-        params.threshold = max(params.threshold, int(pairs.dropped) + 1)
+        found = replace(found, threshold=max(params.threshold, int(pairs.dropped) + 1))
         if first.algorithm == "pwm":
             candidates = int(np.sum(pairs.left))
             log.period_candidates = np.cumsum(pairs.left + np.zeros(len(params.partial_min_support) - 1, int)).tolist()
         else:
             candidates = (first.buckets or Buckets.sized(1, items, slots)).candidates(large)
         found = _with_pairs(found, pairs, database)
-        log.note({2: (candidates, len(found.of_size(2)))})
+        methods = {"ea-apriori": "pair array", "eh-apriori": "hashed pairs", "pwm": "progressive filter"}
+        log.note(methods.get(first.algorithm, "pair lists"), {2: (candidates, len(found.of_size(2)))})
         del pairs
         first.pairs = None  # the tree has them now
         found = _beyond_pairs(database, params, found, first.singles, log)

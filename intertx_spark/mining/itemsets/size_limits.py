@@ -50,7 +50,7 @@ def too_many(found: Itemsets, size: int, params: SearchParams) -> IntertxError:
     """`found` holds every frequent itemset of up to `size` items."""
     limit, ways = params.max_itemsets, []
     lengths = range(1, params.max_length)
-    if length := bisect_left(lengths, True, key=lambda n: _at_most(found, size, n, params.threshold) > limit):
+    if length := bisect_left(lengths, True, key=lambda n: _at_most(found, size, n, found.threshold) > limit):
         ways.append(f"max_length={length}")
     weighted_counts = np.unique(found.counts.weighted_count[1:]).tolist()
     at = bisect_left(

@@ -66,6 +66,7 @@ class Itemsets:
 
     trie: Trie
     counts: Counts
+    threshold: int = 0  # the weighted count below which itemsets were left out
 
     @staticmethod
     def none(database: TransactionDatabase) -> "Itemsets":
@@ -82,16 +83,18 @@ class Itemsets:
         return np.flatnonzero(self.trie.depth == size)
 
     def plus(self, parent: ndarray, code: ndarray, counts: Counts) -> "Itemsets":
-        return Itemsets(grown(self.trie, parent, code), Counts.concatenate([self.counts, counts]))
+        return Itemsets(grown(self.trie, parent, code), Counts.concatenate([self.counts, counts]), self.threshold)
 
     def at_least(self, threshold: int) -> "Itemsets":
         """Without the lighter itemsets. No itemset outweighs its parent, so what is left is a tree."""
+        threshold = max(threshold, self.threshold)
         kept = self.counts.weighted_count >= threshold
         kept[0] = True
         if kept.all():
-            return self
+            return replace(self, threshold=threshold)
         renumbered = np.cumsum(kept, dtype=np.int32) - 1
-        return Itemsets(make_trie(renumbered[self.trie.parent[kept]], self.trie.code[kept]), self.counts.take(kept))
+        trie = make_trie(renumbered[self.trie.parent[kept]], self.trie.code[kept])
+        return Itemsets(trie, self.counts.take(kept), threshold)
 
     def rows(self, nodes: ndarray) -> ndarray:
         return decode_nodes(self.trie, nodes, int(self.trie.depth[nodes].max(initial=1)))
