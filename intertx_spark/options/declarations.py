@@ -87,6 +87,8 @@ class Options:
     rules: bool = option(RULES, SWITCH, "Make rules, or stop after the itemsets.", True)
     min_confidence: float = option(RULES, number(lambda share: 0 <= share <= 1, "from 0 to 1, as 0.5 or 50% is"),
         "How often the consequent must hold when the antecedent does.", 0.5)
+    min_lift: float | None = option(RULES, number(lambda lift: lift >= 0, "a number from 0 up, such as 1.5"),
+        "The least lift, which is a rule's confidence over how often its consequent holds anyway.")
     max_consequent: int = option(RULES, whole(0), "The most items in a consequent; 0 is no limit.", 1)
     min_lead: int | str = option(RULES, values.LEAD,
         "The least gap from the antecedent's last item to the consequent's first. 1 keeps only forecasts.", 0)

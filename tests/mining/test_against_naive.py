@@ -9,7 +9,7 @@ from tests.support.in_memory import as_naive, mine_rows, records, seams
 from tests.support.naive import Naive
 from tests.support.random_data import random_options, random_rows, random_seams
 
-FEATURES = ["weights", "within", "templates", "region", "hierarchy", "improvement", "top_k", "condensed"]
+FEATURES = ["weights", "within", "templates", "region", "hierarchy", "improvement", "lift", "top_k", "condensed"]
 ROUNDS = int(os.environ.get("INTERTX_TEST_ROUNDS", 15))
 
 

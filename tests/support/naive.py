@@ -194,7 +194,8 @@ class Naive:
                 antecedent = tuple(e for e in itemset if e not in consequent)
                 figures = self.has_form(antecedent, consequent) and self.figures(antecedent, consequent)
                 confident = figures and figures[2] >= exact(get("min_confidence", 0.5))
-                if confident and (
+                lifted = confident and figures[2] >= exact(get("min_lift", 0)) * figures[3]
+                if lifted and (
                     get("min_improvement") is None or self.improves(antecedent, consequent, figures, frequent)
                 ):
                     rules[antecedent, consequent] = figures

@@ -66,7 +66,10 @@ def random_options(random, rows, features):
         options["max_length"] = min(options["max_length"], 3)
     if "improvement" in features:
         options["min_improvement"] = random.choice([0, 0, 0.1])
+    if "lift" in features:
+        options["min_lift"] = random.choice([0.8, 1, 1, 1.2, 1.5, 2])
     if "top_k" in features:
+        options |= random.choice([{}, {"min_lift": 1.2}])
         options["top_k"] = random.choice([1, 3, 20])
         options |= random.choice([{}, {"min_count": None, "min_support": None, "max_length": 3}])
     if "condensed" in features:

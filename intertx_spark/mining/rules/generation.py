@@ -168,6 +168,16 @@ class RuleRun:
             yield self._settle(Rules.concatenate(waiting))
 
 
+def with_lift(rules: Rules, min_lift: Fraction) -> Rules:
+    """The rules whose lift is at least `min_lift`. Floats decide all but the near ties, and integers decide those."""
+    counts = [side.weighted_count for side in rules.counts]
+    lift = ratio(*counts[:2]) / ratio(*counts[2:])
+    passed, near = lift >= float(min_lift), np.isclose(lift, float(min_lift), rtol=1e-9, atol=0)
+    joint, given, base, population = (side[near].astype(object) for side in counts)
+    passed[near] = joint * population * min_lift.denominator >= given * base * min_lift.numerator
+    return rules.take(np.flatnonzero(passed))
+
+
 def _plain(counts: ndarray) -> ndarray:
     return counts.astype(np.int32 if counts.max(initial=0) < 2**31 else np.int64)
 

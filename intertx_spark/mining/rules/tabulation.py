@@ -17,7 +17,7 @@ from intertx_spark.mining.exact import as_typed
 from intertx_spark.mining.itemsets.params import SearchParams
 from intertx_spark.mining.itemsets.trie import Itemsets
 from intertx_spark.mining.result import ENCODED_BATCH_ROWS, EncodedBatch, ItemDictionary, ItemEncoder
-from intertx_spark.mining.rules.generation import RuleMaker, RuleRun, Rules, itemset_figures, rule_figures
+from intertx_spark.mining.rules.generation import RuleMaker, RuleRun, Rules, itemset_figures, rule_figures, with_lift
 from intertx_spark.mining.rules.selection import condensed, improving, may_improve, top_k_rules
 from intertx_spark.mining.rules.supports import SupportIndex
 from intertx_spark.options import Options
@@ -99,6 +99,8 @@ def tabulate(
         if options.min_improvement is not None:
             nodes = may_improve(supports, nodes, most)
         batches: Iterable[Rules] = run.batches(nodes)
+        if options.min_lift:
+            batches = (with_lift(rules, as_typed(options.min_lift)) for rules in batches)
         if options.min_improvement is not None:
             batches = (improving(run, rules, as_typed(options.min_improvement), params.floor) for rules in batches)
         if options.top_k:
