@@ -81,6 +81,8 @@ class Options:
         "Which itemsets the table lists. The rules stay the same.", "all")
     algorithm: str = option(ITEMSETS, choice("auto", "e-apriori", "eh-apriori", "ea-apriori", "pwm"),
         "How pairs are counted. All give the same tables.", "auto")
+    execution: str = option(ITEMSETS, choice("auto", "driver", "cluster"),
+        "Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.", "auto")
     hash_buckets: int = option(ITEMSETS, whole(1, limits.HASH_BUCKETS), "The size of the pair table.", 2**23)
     max_itemsets: int = option(ITEMSETS, whole(1, 2**30), "Stop when there are more itemsets than this.", 20_000_000)
 
@@ -196,4 +198,4 @@ class Options:
 GROUP_OF = {declared.name: declared.metadata["group"] for declared in fields(Options)}
 # What may differ between the training data and the data that its rules are applied to.
 CHANGEABLE = [name for name, group in GROUP_OF.items() if group in (READING, HELD_OUT) and name != "holdout_from"]
-CHANGEABLE.append("where")
+CHANGEABLE += ["where", "execution"]

@@ -15,10 +15,21 @@ from intertx_spark.mining.database.fragments import InputStats, pack
 from intertx_spark.mining.database.hierarchy import Hierarchy
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.miner import MiningSpec, mine_loaded
+from intertx_spark.mining.tuning import TUNING
 from intertx_spark.model.tables import TableDecoder
 from intertx_spark.options import Options
 
 SPACE = ["x", "y"]
+
+
+@contextmanager
+def tuned(tuning):
+    """Runs that start inside this use these thresholds, through Spark too."""
+    token = TUNING.set(tuning)
+    try:
+        yield
+    finally:
+        TUNING.reset(token)
 
 
 @contextmanager
@@ -37,9 +48,22 @@ def seams(
         "apply.prediction.ROWS_AT_ONCE": rules // 10,
         "miner._FIRST_TOP_ITEMSETS": 2,
     }
-    with ExitStack() as stack:
+    tuning = replace(
+        TUNING.get(),
+        blocks=blocks,
+        chunk_codes=chunk,
+        sliding_share=2 * (not sliding),
+        code_cost=code_cost,
+        gathered_codes=10**9 * depth_first,
+        candidates_in_a_scan=candidates,
+        folded_candidates=folded,
+        rules_in_a_scan=rules,
+        predictions_at_once=rules // 10,
+        first_top_itemsets=2,
+    )
+    with tuned(tuning), ExitStack() as stack:
         for name, value in settings.items():
-            stack.enter_context(patch(f"intertx_spark.mining.{name}", value))
+            stack.enter_context(patch(f"intertx_spark.mining.{name}", value, create=True))
         yield
 
 
@@ -78,9 +102,10 @@ def job_for(axes, given, region=None):
     )
 
 
-def mine_rows(rows, given, region=None, partitions=1):
+def mine_rows(rows, given, region=None, partitions=1, tuning=None):
     job = job_for(len(rows[0][1]), given, region)
-    return job, mine_loaded(loaded_from(table_of(rows), Clock(Span.parse(1)), partitions), job, lambda line: None)
+    with tuned(tuning or TUNING.get()):
+        return job, mine_loaded(loaded_from(table_of(rows), Clock(Span.parse(1)), partitions), job, lambda line: None)
 
 
 def records(job, result, table):

@@ -16,6 +16,7 @@ from intertx_spark.mining.database.weights import Weighting
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.database.window_chunks import Chunk, copied, sliding
 from intertx_spark.mining.exact import dtype_for
+from intertx_spark.mining.tuning import TUNING, Tuning
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class ScanContext:
     period_starts: ndarray = field(default_factory=lambda: np.zeros(1, np.int64))  # each period's first step
     weighting: Weighting | None = None
     dtype: Any = np.int64  # holds any count or mass of the whole data
+    tuning: Tuning = field(default_factory=TUNING.get)
 
     @property
     def codes(self) -> int:

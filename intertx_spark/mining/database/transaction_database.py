@@ -75,10 +75,10 @@ def unchanged(_key: Any, value: U) -> U:
     return value
 
 
-def slices(values: ndarray) -> Iterator[tuple[int, ndarray]]:
+def slices(values: ndarray, size: int = SLICE) -> Iterator[tuple[int, ndarray]]:
     flat = values.ravel()
-    for start in range(0, max(len(flat), 1), SLICE):
-        yield start, flat[start : start + SLICE]
+    for start in range(0, max(len(flat), 1), size):
+        yield start, flat[start : start + size]
 
 
 def _sliced(task: Callable[[BlockView], ndarray], dtype: Any, view: BlockView) -> Keyed:
