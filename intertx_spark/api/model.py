@@ -126,7 +126,7 @@ class Model:
                 self._frames.pop(name, None)
 
     def _report(self, staged: SavedResult) -> dict[str, bytes]:
-        return {REPORT: render(staged.summary, self._tables["rules"].pages)}
+        return {REPORT: render(staged.summary, self._tables["rules"].pages, self._learned.get("labels"))}
 
     def unpersist(self) -> None:
         """Free what the model holds on the cluster. Ask the model again for DataFrames that were taken before."""
@@ -134,7 +134,7 @@ class Model:
         self._frames = {}
 
     def _repr_html_(self) -> str:
-        return notebook_summary(self.summary, self.best_rules(8))
+        return notebook_summary(self.summary, self.best_rules(8), self._learned.get("labels"))
 
     def __repr__(self) -> str:
         counts = (f"{self.summary[name]:,} {name}" for name in ("rules", "itemsets", "transactions"))

@@ -6,12 +6,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
-from intertx_spark.cli.runtime.signals import SECONDS_FOR_A_STEP, ended_by_signals
+from intertx_spark.cli.runtime.signals import SECONDS_FOR_A_STEP, ended_by_signals, is_submitted
 from intertx_spark.stopping import afterwards
-
-
-def is_submitted() -> bool:
-    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def run(argv: Sequence[str] | None = None) -> int:

@@ -5,19 +5,13 @@ from typing import TYPE_CHECKING, Any
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import Row, meaning
 from intertx_spark.errors import counted, listing
+from intertx_spark.model.display import labels_by_item, percent
 from intertx_spark.options import Options
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 MOST_PERIODS = 40
-
-
-def percent(share: float) -> str:
-    """A share, with enough digits that it never reads as 0% or 100% unless it is."""
-    if 0.995 <= share < 1:
-        return f"{min(share, 0.999):.1%}"
-    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
 def what_was_read(summary: dict[str, Any]) -> str:
@@ -62,20 +56,11 @@ def _held_out(rule: Row) -> list[str]:
     ]
 
 
-def _with_display_names(rules: list[Row], labels: "pa.Table | None") -> list[Row]:
-    if labels is None:
-        return rules
-    import pyarrow as pa
-
-    from intertx_spark.items.patterns import display_names
-
-    sides = ("antecedent", "consequent")
-    items = list({str(each["item"]) for rule in rules for side in sides for each in rule[side]})
-    names = dict(zip(items, display_names(pa.array(items, pa.string()), labels).to_pylist(), strict=True))
-    return [
-        rule | {side: [each | {"item": names[str(each["item"])]} for each in rule[side]] for side in sides}
-        for rule in rules
-    ]
+def _with_labels(rule: Row, labels: dict[str, str]) -> Row:
+    return rule | {
+        side: [each | {"item": labels.get(str(each["item"]), each["item"])} for each in rule[side]]
+        for side in ("antecedent", "consequent")
+    }
 
 
 def show_rules(
@@ -86,10 +71,11 @@ def show_rules(
     step = options.step if isinstance(options.step, str) and options.holes == "empty" else None
     digits = max(len(str(len(rules))), 2)
     indent = " " * (digits + 2)
-    for rank, rule in enumerate(_with_display_names(rules, labels), start=1):
+    names = labels_by_item(labels)
+    for rank, rule in enumerate(rules, start=1):
         terminal.line(rule["rule"], "bold cyan", label=f"{rank:>{digits}}  ", label_style="dim")
         if options.lagged and options.time:
-            terminal.line(meaning(rule, step), label=indent)
+            terminal.line(meaning(_with_labels(rule, names), step), label=indent)
         terminal.line(_figures(rule, options.weighted), "dim", label=indent)
         if "unweighted_support" in rule:
             terminal.line(_weighted_support(rule), "dim", label=indent)

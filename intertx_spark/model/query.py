@@ -10,13 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from intertx_spark.errors import IntertxError, listing
-from intertx_spark.items.patterns import display_names, items_like, split_pattern
+from intertx_spark.items.patterns import Pattern, display_names
 from intertx_spark.model.ranking import SCORE_COLUMNS, scores
 from intertx_spark.storage.saved import Page, SavedResult
 
 SCORE = "score"
 BATCH_ROWS = 1 << 16
-_FARTHEST = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -104,10 +103,9 @@ class Selection:
         low = items.field("lag").to_numpy()
         high = items.field("lag_end").to_numpy() if items.type.get_field_index("lag_end") >= 0 else low
         found = np.zeros(len(items), bool)
-        for pattern in patterns:
-            text, first, last = split_pattern(pattern, _FARTHEST)
-            named = items_like(text, coded.dictionary) | items_like(text, shown)
-            found |= named[coded.indices.to_numpy()] & (low >= first) & (high <= last)
+        for pattern in map(Pattern, patterns):
+            named = pattern.matches_names(coded.dictionary) | pattern.matches_names(shown)
+            found |= named[coded.indices.to_numpy()] & pattern.matches_lags(low, high)
         return np.bincount(pc.list_parent_indices(lists).to_numpy()[found], minlength=len(lists))
 
 

@@ -1,17 +1,13 @@
 """Why some rows have no transaction. The one pass over the input only notes that there are such rows."""
 
-from typing import TYPE_CHECKING
-
 from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError, counted
+from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.sql.expressions import is_value, quoted
 
-if TYPE_CHECKING:
-    from intertx_spark.prepare.rows import PreparedInput
 
-
-def explain_fault(prepared: "PreparedInput") -> IntertxError:
+def explain_fault(prepared: PreparedInput) -> IntertxError:
     """It reads the input again."""
     if error := prepared.table.explain_fault():
         return error

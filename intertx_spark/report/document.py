@@ -10,11 +10,13 @@ from typing import Any
 import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from intertx_spark.model.display import labels_by_item, percent
 from intertx_spark.model.ranking import best_rules
 from intertx_spark.options import Options
-from intertx_spark.report import figures, wording
+from intertx_spark.report.figures import held_out, pair_map, periods, strength
 from intertx_spark.report.pairs import strongest_pairs
 from intertx_spark.report.rows import rule_rows, sample_of
+from intertx_spark.report.wording import facts, figure, settings, step, timed
 from intertx_spark.storage.saved import Page
 
 REPORT = "report.html"
@@ -22,16 +24,16 @@ MOST_LISTED = 3000
 MOST_SAMPLED = 2000
 
 
-def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]]) -> bytes:
+def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]], labels: pa.Table | None = None) -> bytes:
     """The report of a run. `pages` gives its rules afresh at each call, and they are read a page at a time."""
-    options = Options.of_run(summary)
-    rules = rule_rows(best_rules(pages(), MOST_LISTED, None), options)
+    options, names = Options.of_run(summary), labels_by_item(labels)
+    rules = rule_rows(best_rules(pages(), MOST_LISTED, None), options, names)
     sample = sample_of(pages(), summary["rules"], MOST_SAMPLED) if summary["rules"] > len(rules) else []
     charts = [
-        figures.strength(rules, sample),
-        figures.held_out(rules),
-        figures.pair_map(strongest_pairs(pages(), options), options, wording.step(options)),
-        figures.periods(summary.get("periods", [])),
+        strength(rules, sample),
+        held_out(rules),
+        pair_map(strongest_pairs(pages(), options, names), options, step(options)),
+        periods(summary.get("periods", [])),
     ]
     drawn = [chart for chart in charts if chart]
     scripts = [*([_plotly()] if drawn else []), *map(_asset, ("drawing.js", "report.js"))]
@@ -39,8 +41,8 @@ def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]]) -> byte
         _templates()
         .get_template("report.html")
         .render(
-            **wording.facts(summary, options),
-            settings=wording.settings(summary, options),
+            **facts(summary, options),
+            settings=settings(summary, options),
             listed=len(rules),
             charts=drawn,
             style=_asset("report.css"),
@@ -49,9 +51,9 @@ def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]]) -> byte
             data={
                 "rules": rules,
                 "figures": {chart.name: chart.spec for chart in drawn},
-                "timed": wording.timed(options),
+                "timed": timed(options),
                 "space": list(options.space),
-                "step": wording.step(options),
+                "step": step(options),
                 "tested": "evaluation" in summary,
                 "weighted": options.weighted,
             },
@@ -60,10 +62,10 @@ def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]]) -> byte
     return page.encode(errors="replace")  # a file name may not be valid Unicode
 
 
-def notebook_summary(summary: dict[str, Any], best: pa.Table) -> str:
+def notebook_summary(summary: dict[str, Any], best: pa.Table, labels: pa.Table | None = None) -> str:
     options = Options.of_run(summary)
     template = _templates().get_template("notebook.html")
-    return template.render(**wording.facts(summary, options), rules=rule_rows(best, options))
+    return template.render(**facts(summary, options), rules=rule_rows(best, options, labels_by_item(labels)))
 
 
 @cache
@@ -71,7 +73,7 @@ def _templates() -> Environment:
     loader = PackageLoader(__package__, "assets")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.filters.update(percent=wording.percent, figure=wording.figure)
+    templates.filters.update(percent=percent, figure=figure)
     return templates
 
 

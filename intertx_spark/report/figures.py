@@ -4,10 +4,11 @@ import html
 from dataclasses import dataclass
 from typing import Any
 
+from intertx_spark.model.display import percent
 from intertx_spark.options import Options
 from intertx_spark.report.pairs import PairRules
 from intertx_spark.report.rows import Row
-from intertx_spark.report.wording import figure, percent, shortened, timed
+from intertx_spark.report.wording import figure, shortened, timed
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#2563b0", "#d9661f", "#15866b", "#a9b2bf"
 _SHADES = [[0, "#b9d7ee"], [0.5, "#3f83c5"], [1, "#12306b"]]

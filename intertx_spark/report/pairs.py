@@ -26,7 +26,7 @@ class PairRules:
     total: int = 0  # of two-item rules in the result
 
 
-def strongest_pairs(pages: Iterable[Page], options: Options) -> PairRules:
+def strongest_pairs(pages: Iterable[Page], options: Options, labels: dict[str, str]) -> PairRules:
     held, total = None, 0
     for batch in _pair_rules(pages):
         total += len(batch)
@@ -42,7 +42,7 @@ def strongest_pairs(pages: Iterable[Page], options: Options) -> PairRules:
     # With space, a pair has several rules at one lag, and the best stands for them.
     ends = [name for name in ("lag", "lag_end") if first.type.get_field_index(name) >= 0]
     cells = np.column_stack([pair, *(side.field(end).to_numpy() for side in (first, second) for end in ends)])
-    return PairRules(rule_rows(held.take(rows[_first_places(cells[rows])[:MOST_DRAWN]]), options), total)
+    return PairRules(rule_rows(held.take(rows[_first_places(cells[rows])[:MOST_DRAWN]]), options, labels), total)
 
 
 def _pair_rules(pages: Iterable[Page]) -> Iterator[pa.Table]:

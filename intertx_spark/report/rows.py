@@ -1,7 +1,6 @@
 """A bounded number of rules as plain values, fit for JSON."""
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,39 +14,27 @@ from intertx_spark.storage.saved import Page
 Row = dict[str, Any]
 _TRAINING = ("lead", "freq", "antecedent_freq", "support", "confidence", "consequent_support", "lift")
 _TESTING = ("test_freq", "test_antecedent_freq", "prediction_rate", "test_base_rate", "persistence_rate", "q_value")
-_AFTER_LAGGED_NAME = re.compile(r"@(?:\([-\d.,]+\)|[-\d.]+)(?:, | => |\Z)")
-_BETWEEN_NAMES = re.compile(", | => ")
 
 
-def rule_rows(rules: pa.Table, options: Options) -> list[Row]:
-    """Each rule's text, figures and `items`: a name, whether it is expected, and its range in each dimension."""
+def rule_rows(rules: pa.Table, options: Options, labels: dict[str, str]) -> list[Row]:
+    """Each rule's text, figures and `items`: the name, whether it is in the consequent, and the offsets."""
     if not len(rules):
         return []
     measures = [name for name in _TRAINING + _TESTING if name in rules.column_names]
     axes = offset_names(options)
     rows = []
     for rule in rules.select(["rule", "antecedent", "consequent", *measures]).to_pylist():
-        entries = rule["antecedent"] + rule["consequent"]
-        names = item_names(rule["rule"], [entry["item"] for entry in entries], options)
         items = [
             {
-                "name": name,
-                "then": place >= len(rule["antecedent"]),
+                "name": labels.get(str(entry["item"]), str(entry["item"])),
+                "then": side == "consequent",
                 "at": [[entry[axis], entry.get(f"{axis}_end", entry[axis])] for axis in axes],
             }
-            for place, (name, entry) in enumerate(zip(names, entries, strict=True))
+            for side in ("antecedent", "consequent")
+            for entry in rule[side]
         ]
         rows.append({"rule": rule["rule"], "items": items} | {name: finite(rule[name]) for name in measures})
     return rows
-
-
-def item_names(text: str, items: list[Any], options: Options) -> list[str]:
-    """Labels are only in the rule's text. One that holds a separator makes it ambiguous, and the items stand in."""
-    if options.label:
-        labels = _AFTER_LAGGED_NAME.split(text)[:-1] if options.lagged else _BETWEEN_NAMES.split(text)
-        if len(labels) == len(items):
-            return labels
-    return [str(item) for item in items]
 
 
 def finite(value: float | None) -> float | None:

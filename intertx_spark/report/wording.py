@@ -8,14 +8,6 @@ from intertx_spark.options import Options
 _MOST_CHARACTERS = 300
 
 
-def percent(share: float | None) -> str:
-    if share is None:
-        return "n/a"
-    if 0.99 < share < 1:
-        return ">99%"  # 100% would say that the rule never failed
-    return f"{share:.0%}" if share >= 0.1 else f"{share * 100:.2g}%"
-
-
 def figure(value: float | None) -> str:
     return "n/a" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 

@@ -1,8 +1,9 @@
 import pytest
 
-from intertx_spark.cli.screen import percent, show_rules
+from intertx_spark.cli.screen import show_rules
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import meaning
+from intertx_spark.model.display import percent
 from intertx_spark.options import Options
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 
 import intertx_spark as itx
-from intertx_spark.items.patterns import items_like
+from intertx_spark.items.patterns import Pattern
 from intertx_spark.mining.database.fragments import pack
 from intertx_spark.mining.database.hierarchy import Hierarchy
 
@@ -28,7 +28,7 @@ def test_patterns():
     names = pa.array([JOINED, APART, "cafe"])
     in_an_ascii_locale = "*é".encode().decode("ascii", "surrogateescape")
     for pattern in (APART, f" {JOINED}", in_an_ascii_locale):
-        assert items_like(pattern, names).tolist() == [True, True, False]
+        assert Pattern(pattern).matches_names(names).tolist() == [True, True, False]
 
 
 def test_categories_and_labels(spark):

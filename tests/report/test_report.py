@@ -15,6 +15,7 @@ import pytest
 
 import intertx_spark as itx
 from intertx_spark.mining.result import TEST_COUNTS, TEST_SHARES, EncodedBatch, ItemDictionary
+from intertx_spark.model.display import percent
 from intertx_spark.model.ranking import best_rules
 from intertx_spark.model.tables import EncodedPage, TableDecoder
 from intertx_spark.options import Options
@@ -119,6 +120,13 @@ def test_markup_stays_text_and_the_table_works_in_a_browser(browse):
     assert seen["clicked"] == ["21"]
 
 
+def test_the_page_rounds_shares_as_python_does(browse):
+    shares = [None, 0, 1e-7, 0.00125, 0.056, 0.0999, 0.125, 0.285, 0.9949, 0.995, 0.9975, 0.99999, 1]
+    expected = ["n/a", "0%", "0.00001%", "0.13%", "5.6%", "10%", "13%", "28%", "99%", "99.5%", "99.8%", "99.9%", "100%"]
+    assert list(map(percent, shares)) == expected
+    assert browse(render(*result()), f"return {json.dumps(shares)}.map(percent);") == expected
+
+
 def test_ranges_are_bars_and_space_is_a_grid(browse):
     seen = browse(
         render(*result(ranged=True, space={"<u>x": 1, "y": 1})),
@@ -157,10 +165,13 @@ def test_without_lags_the_heat_map_has_no_false_blanks():
     assert None not in np.ravel(lifts)
 
 
-@pytest.mark.parametrize(("label", "name"), [("tea, green => <b>", "tea, green => <b>"), ("x@1, y", str(2**62 + 1))])
-def test_drawings_use_labels_unless_they_are_ambiguous(label, name):
-    rules = data_of(render(*result([1, 2**62 + 1], labels=["milk", label], label="name")))["rules"]
-    assert [item["name"] for item in rules[0]["items"]] == [name, name]
+@pytest.mark.parametrize("label", ["tea, green => <b>", "x@1, y"])
+@pytest.mark.parametrize("lags", [{}, {"time": None, "maxspan": 0}])
+def test_drawings_use_labels_whatever_they_hold(label, lags):
+    labels = pa.table({"item": [str(2**62 + 1)], "label": [label]})
+    rules = data_of(render(*result([1, 2**62 + 1], labels=["1", label], label="name", **lags), labels))["rules"]
+    assert [item["name"] for item in rules[0]["items"]] == [label, label]
+    assert {item["name"] for rule in rules for item in rule["items"]} == {"1", label}
 
 
 @pytest.mark.parametrize(("rules", "words"), [(True, b"No rule met"), (False, b"itemsets only")])
@@ -180,7 +191,7 @@ def test_a_saved_result_gives_the_same_report_without_spark_or_numba(tmp_path):
         import sys
         from intertx_spark import report
         from intertx_spark.storage import folders
-        saved = storage.open_result(sys.argv[1])
+        saved = folders.open_result(sys.argv[1])
         sys.stdout.buffer.write(report.render(saved.summary, lambda: saved.pages("rules")))
         assert not {"pyspark", "numba", "plotly.graph_objects"} & set(sys.modules)
     """

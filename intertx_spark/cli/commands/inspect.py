@@ -8,9 +8,10 @@ import click
 from intertx_spark.cli.commands.mine import started
 from intertx_spark.cli.flags import Flag, GroupedCommand, option_flags, typed
 from intertx_spark.cli.job import make_job, settings_of
-from intertx_spark.cli.screen import percent, show_notes, what_was_read
+from intertx_spark.cli.screen import show_notes, what_was_read
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import counted, listing
+from intertx_spark.model.display import percent
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 

@@ -10,11 +10,11 @@ from intertx_spark.cli.commands.mine import BEST_RULES
 from intertx_spark.cli.commands.with_model import model_flags, opened_model
 from intertx_spark.cli.flags import Flag, GroupedCommand, typed
 from intertx_spark.cli.runtime.session import freeing
-from intertx_spark.cli.screen import percent
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import Row
 from intertx_spark.errors import counted
 from intertx_spark.fs.credentials import redact
+from intertx_spark.model.display import percent
 from intertx_spark.options.declarations import CHANGEABLE, GROUP_OF, HELD_OUT
 
 if TYPE_CHECKING:

@@ -25,7 +25,8 @@ def report(folder: str, output: str | None, overwrite: bool) -> None:
         file = saved.location / REPORT if output is None else location(output, spark)
         own = is_report_of(saved, file)
         check_file(file, saved, overwrite or own)
-        content = render(saved.summary, partial(saved.pages, "rules"))
+        labels = saved.whole("labels") if "labels" in saved.tables else None
+        content = render(saved.summary, partial(saved.pages, "rules"), labels)
         if own:
             replace_report(saved, content, overwrite)
         else:

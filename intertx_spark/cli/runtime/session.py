@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from intertx_spark.cli.program import is_submitted
 from intertx_spark.cli.runtime import machine
 from intertx_spark.cli.runtime.java import java_home
+from intertx_spark.cli.runtime.signals import is_submitted
 from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.fs.paths import location
 from intertx_spark.stopping import afterwards, if_stopped

@@ -23,6 +23,11 @@ _POLL_SECONDS = 0.2
 _RESTORE_TERMINAL = b"\r\x1b[2K\x1b[?25h"  # clears the spinner's line, and shows the cursor that it hid
 
 
+def is_submitted() -> bool:
+    """Whether spark-submit started this process."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
 @contextmanager
 def ended_by_signals(with_parent: bool = False) -> Iterator[None]:
     """For the main thread of a process that is the command's own. `with_parent` takes the parent's end for SIGHUP."""

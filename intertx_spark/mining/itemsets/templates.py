@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy import ndarray
 
 from intertx_spark.errors import IntertxError, listing, suggestion
-from intertx_spark.items.patterns import items_like, split_pattern
+from intertx_spark.items.patterns import Pattern
 from intertx_spark.kernels.sides import FAR, RuleForm
 from intertx_spark.kernels.trie import CONSEQUENT_ONLY, KEY
 from intertx_spark.mining.database.window import Window
@@ -18,16 +18,17 @@ _ITEMS_TO_SUGGEST_FROM = 20_000
 
 def _matches(option: str, pattern: str, window: Window, names: pa.Array, lowest: int) -> ndarray:
     """By code, whether the pattern matches."""
-    text, first, last = split_pattern(pattern, FAR)
-    items = items_like(text, names)
+    parsed = Pattern(pattern)
+    items = parsed.matches_names(names)
     if not items.any():
         commonest = names[-_ITEMS_TO_SUGGEST_FROM:].to_pylist()[::-1]
         if pattern in commonest:
             way_out = f"To mean the item {pattern!r}, add its lags: '{pattern}@0..{window.reach[0]}'."
         else:
-            way_out = suggestion(text.replace("*", ""), commonest).strip() or f"Items include {listing(commonest[:8])}."
+            near = suggestion(parsed.text.replace("*", ""), commonest).strip()
+            way_out = near or f"Items include {listing(commonest[:8])}."
         raise IntertxError(f"{option} has the pattern {pattern!r}, which matches no item. {way_out}")
-    slots = (window.slots.low[:, 0] >= first) & (window.slots.high[:, 0] <= min(last, FAR))
+    slots = parsed.matches_lags(window.slots.low[:, 0], window.slots.high[:, 0])
     if not slots.any():
         raise IntertxError(
             f"{option} has the pattern {pattern!r}, but no offset or whole range of the window lies at that lag. "

@@ -24,7 +24,7 @@ _HOUR = 3_600_000_000
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _WriterInfo:
     is_spark: bool  # Spark's times are instants. Other writers' have no zone
     zone: str | None  # None where no time is needed
     without_zone: tuple[str, ...]  # Spark stores these times as integers, and notes their type
@@ -45,7 +45,7 @@ def read_orc(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput:
         columns = tuple(zip(schema.names, schema.types, strict=True))
         zone = _writer_zone(spark._jvm, configuration, file) if rows and times(columns) else None
         noted = tuple(field.name for field in schema if b"timestamp_ntz" in (field.metadata or {}).values())
-        return Footer(columns, rows > 0, _Writer(is_spark, zone, noted))
+        return Footer(columns, rows > 0, _WriterInfo(is_spark, zone, noted))
 
     @cache
     def machine_zone() -> str:
@@ -55,7 +55,7 @@ def read_orc(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput:
     def read(scan: FileGroup) -> RawInput:
         stored = spark.read.option("recursiveFileLookup", True).orc(scan.files[0].uri).schema
         frame, writer = scan.reader(spark, stored, options).orc(inputs.uris(scan.files)), scan.footer.detail
-        assert isinstance(writer, _Writer)
+        assert isinstance(writer, _WriterInfo)
         if writer.zone is None:
             return RawInput(frame, {})
         names = [name for name in times(scan.footer.columns) if (name, "timestamp") in frame.dtypes]
@@ -77,7 +77,7 @@ def _writer_zone(jvm: Any, configuration: Any, file: Location) -> str:
             reader.close()
 
 
-def _as_written(frame: DataFrame, names: list[str], writer: _Writer, machine: str, timezone: str) -> RawInput:
+def _as_written(frame: DataFrame, names: list[str], writer: _WriterInfo, machine: str, timezone: str) -> RawInput:
     jvm: Any = frame.sparkSession._jvm
     zone = writer.zone or machine
     written, reading, wanted = (jvm.java.util.TimeZone.getTimeZone(name) for name in (zone, machine, timezone))

@@ -17,8 +17,9 @@ const shown = (format) => (value) => (value == null ? "n/a" : format(value));
 const count = shown((value) => value.toLocaleString("en"));
 const figure = shown((value) => count(value >= 100 ? Math.round(value) : Number(value.toPrecision(3))));
 const percent = shown((share) => {
-  if (share > 0.99 && share < 1) return ">99%";
-  return `${share >= 0.1 ? Math.round(share * 100) : Number((share * 100).toPrecision(2))}%`;
+  // Rounds as `percent` in model/display.py does.
+  const [digits, capped] = share >= 0.995 && share < 1 ? [3, Math.min(share, 0.999)] : [2, share];
+  return `${Number((100 * capped).toPrecision(digits)).toLocaleString("en", { maximumSignificantDigits: 3 })}%`;
 });
 const rangeText = ([low, high]) => (low === high ? `${low}` : `${low}..${high}`);
 const side = (item) => (item.then ? "then" : "if");
