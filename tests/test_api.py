@@ -8,6 +8,8 @@ import pytest
 from chispa import assert_df_equality
 
 import intertx_spark as itx
+from intertx_spark.mining.tuning import Tuning
+from tests.support.in_memory import tuned
 
 DAYS = pd.date_range("2024-01-01", periods=30)
 FOLLOWS = {"time": "day", "step": "1d", "items": "event", "maxspan": 1, "min_count": 5}
@@ -29,9 +31,9 @@ def same(a, b):
 
 @pytest.mark.parametrize("writer", ["driver", "threads", "executors"])
 def test_a_saved_model_loads_whole_and_can_be_saved_over_itself(model, tmp_path, monkeypatch, writer):
-    monkeypatch.setattr("intertx_spark.model.table_sources.WRITTEN_BY_THE_DRIVER", 100 * (writer == "driver"))
     monkeypatch.setattr("intertx_spark.api.model.is_one_machine", lambda _: writer == "threads")
-    model.save(tmp_path / "out")
+    with tuned(Tuning(written_by_the_driver=100 * (writer == "driver"))):
+        model.save(tmp_path / "out")
     loaded = itx.load(tmp_path / "out")
     loaded.save(tmp_path / "out", overwrite=True)
     same(loaded.rules, model.rules)

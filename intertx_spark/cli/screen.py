@@ -94,19 +94,13 @@ def show_notes(terminal: Terminal, notes: list[str]) -> None:
 
 
 def show_periods(terminal: Terminal, periods: list[Row]) -> None:
-    heading = {
-        "start": "start",
-        "transactions": "transactions",
-        "weight": "weight",
-        "candidates": "candidate pairs left",
-    }
     formats = {"start": "", "transactions": ",", "weight": ".3g", "candidates": ","}
-    names = [name for name in heading if periods[0].get(name) is not None]
+    names = [name for name in formats if periods[0].get(name) is not None]
     rows = [[format(period[name], formats[name]) for name in names] for period in periods]
     if len(rows) > MOST_PERIODS:
         rows = [*rows[:3], ["..."] * len(names), *rows[4 - MOST_PERIODS :]]
     terminal.heading("Periods")
-    terminal.table([heading[name] for name in names], rows)
+    terminal.table(["candidate pairs left" if name == "candidates" else name for name in names], rows)
     if len(periods) > MOST_PERIODS:
         terminal.line(f"All {len(periods):,} periods are in summary.json.", "dim")
 

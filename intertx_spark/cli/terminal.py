@@ -1,4 +1,4 @@
-"""Writes to a terminal or a pipe. Whatever the text holds, it is shown and never obeyed."""
+"""Writes to a terminal or a pipe. Control characters and markup in the text are printed, and have no effect."""
 
 import re
 import time

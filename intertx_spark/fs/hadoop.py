@@ -163,10 +163,23 @@ class HadoopLocation(Location):
                 self._system.delete(self._path, False)
 
 
-class _Reader(io.RawIOBase):
+class _Stream(io.RawIOBase):
+    """A stream in the JVM as a Python file."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream, self._position = stream, 0
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            with as_os_errors():
+                self._stream.close()
+
+
+class _Reader(_Stream):
     def __init__(self, jvm: Any, stream: Any, size: int) -> None:
-        self._read_exactly = jvm.org.apache.commons.io.IOUtils.toByteArray
-        self._stream, self._size, self._position = stream, size, 0
+        super().__init__(stream)
+        self._read_exactly, self._size = jvm.org.apache.commons.io.IOUtils.toByteArray, size
 
     def readable(self) -> bool:
         return True
@@ -191,17 +204,8 @@ class _Reader(io.RawIOBase):
     def readall(self) -> bytes:
         return b"".join(iter(lambda: self.read(_TRANSFER_BYTES), b""))
 
-    def close(self) -> None:
-        if not self.closed:
-            super().close()
-            with as_os_errors():
-                self._stream.close()
 
-
-class _Writer(io.RawIOBase):
-    def __init__(self, stream: Any) -> None:
-        self._stream, self._position = stream, 0
-
+class _Writer(_Stream):
     def writable(self) -> bool:
         return True
 
@@ -214,12 +218,6 @@ class _Writer(io.RawIOBase):
             self._stream.write(piece, 0, len(piece))
         self._position += len(piece)
         return len(piece)
-
-    def close(self) -> None:
-        if not self.closed:
-            super().close()
-            with as_os_errors():
-                self._stream.close()
 
 
 def _configuration(spark: SparkSession) -> Any:

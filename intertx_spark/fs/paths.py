@@ -44,7 +44,7 @@ def _local(text: str) -> LocalLocation:
 
 
 def _path_of_file_uri(uri: str) -> str:
-    """Spark reads %20 as three characters, and `Path.as_uri` writes it for a blank: take the one that is there."""
+    """%20 may be literal, as Spark reads it, or a blank, as `Path.as_uri` writes it. The path that exists wins."""
     literal = re.sub(r"(?i)^file:(//localhost(?=/))?/+", "/", uri)
     for as_written, decoded in zip(_lineage(literal), _lineage(unquote(literal)), strict=False):
         if os.path.exists(as_written):

@@ -1,1 +1,1 @@
-"""Items as text: their one spelling, their display names, and patterns that match them."""
+"""Items as text: their normal form, their display names, and patterns that match them."""

@@ -1,4 +1,4 @@
-"""The one spelling of an item's text: trimmed, in Unicode NFC, and with no-break spaces as spaces."""
+"""The normal form of an item's text: trimmed, in Unicode NFC, and with no-break spaces as spaces."""
 
 import unicodedata
 

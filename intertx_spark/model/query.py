@@ -60,7 +60,7 @@ class Selection:
             for number, count in enumerate(np.bincount(self._page_at)):
                 if count:
                     run = _scored(self._pages[number], self._rows[number][:count]).cast(self.schema)
-                    runs[number] = _spilled(run, Path(scratch, str(number))) if len(self) > BATCH_ROWS else run
+                    runs[number] = _memory_mapped(run, Path(scratch, str(number))) if len(self) > BATCH_ROWS else run
             for start in range(0, len(self), BATCH_ROWS):
                 sources, heads = self._page_at[start : start + BATCH_ROWS], []
                 for number, count in zip(*np.unique(sources, return_counts=True), strict=True):
@@ -117,8 +117,8 @@ def _scored(page: Page, rows: np.ndarray) -> pa.Table:
     return page.take(rows).append_column(SCORE, pa.array(_figures(page, SCORE)[rows], pa.float64()))
 
 
-def _spilled(table: pa.Table, file: Path) -> pa.Table:
-    """The same table, mapped from disk."""
+def _memory_mapped(table: pa.Table, file: Path) -> pa.Table:
+    """The same table, written to disk so that it takes no memory."""
     with pa.ipc.new_file(str(file), table.schema) as writer:
         writer.write_table(table)
     return pa.ipc.open_file(pa.memory_map(str(file))).read_all()

@@ -1,4 +1,4 @@
-"""The rules most worth a look: those whose confidence is surely furthest above the base rate."""
+"""The rules most worth a look: those whose confidence, at its lower bound, is furthest above the base rate."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,8 +12,8 @@ SCORE_COLUMNS = ("confidence", "antecedent_freq", "consequent_support")
 _Z_95 = 1.959963984540054
 _BATCH_ROWS = 1 << 17
 _FIRST_BATCH_ROWS = 256
-_CONTENDER = pa.schema({"score": pa.float64(), "key": pa.string(), "page": pa.int64(), "row": pa.int64()})
-_SETTLED = -1  # the page of a contender whose columns have been fetched
+_CANDIDATE = pa.schema({"score": pa.float64(), "key": pa.string(), "page": pa.int64(), "row": pa.int64()})
+_FETCHED = -1  # the page of a candidate whose columns have been fetched
 
 
 def scores(confidence: np.ndarray, antecedent_freq: np.ndarray, consequent_support: np.ndarray) -> np.ndarray:
@@ -30,22 +30,22 @@ def best_rules(pages: Iterable[Page], count: int, per_consequent: int | None = 3
     Ties go to the shorter antecedent and then by text, so neither the order nor the size of the pages matters.
     With no page at all, `score` is the only column.
     """
-    shortlist = _Shortlist(max(count, 0), per_consequent)
+    top = _TopRules(max(count, 0), per_consequent)
     for number, page in enumerate(pages):
-        shortlist.offer(number, page)
-    return shortlist.settle()
+        top.offer(number, page)
+    return top.fetch_best()
 
 
-class _Shortlist:
-    """Follows the contenders by score and consequent alone, since whole rows are slow to fetch."""
+class _TopRules:
+    """The best rules so far. Whole rows are slow to fetch, so candidates are tracked by score and consequent."""
 
     def __init__(self, count: int, cap: int | None) -> None:
         self.count, self.cap = count, cap
-        self.contenders = _CONTENDER.empty_table()
-        self.pages: dict[int, Page] = {}  # those with contenders yet to be fetched
-        self.settled: pa.Table | None = None
+        self.candidates = _CANDIDATE.empty_table()
+        self.pages: dict[int, Page] = {}  # those with candidates yet to be fetched
+        self.best: pa.Table | None = None
         self.floor = -np.inf if count else np.inf  # the score of the last place, once the list is full
-        self.capped = self.contenders  # the last place of each consequent that has all it may
+        self.capped = self.candidates  # the worst candidate of each consequent that has reached the cap
 
     def offer(self, number: int, page: Page) -> None:
         score = scores(**page.numbers(SCORE_COLUMNS))
@@ -54,32 +54,32 @@ class _Shortlist:
             if len(rows):
                 columns = [score[rows], self._keys(page, rows), np.full(len(rows), number), rows]
                 self.pages[number] = page
-                self._admit(pa.table(columns, schema=_CONTENDER))
-            # Only whole rows can break ties, so many of them must be settled to bound the memory.
-            if len(self.contenders) > self.count + _BATCH_ROWS:
-                self.settle()
+                self._admit(pa.table(columns, schema=_CANDIDATE))
+            # Only whole rows can break ties, so many of them must be fetched to bound the memory.
+            if len(self.candidates) > self.count + _BATCH_ROWS:
+                self.fetch_best()
         if self.pages and not isinstance(page, SavedPage):
-            self.settle()  # such a page holds its rows, and so cannot be kept
-        if self.settled is None and not self.pages:
-            self.settled = _fetch(page, self.contenders.slice(0, 0))  # an empty answer has the columns too
+            self.fetch_best()  # such a page holds its rows, and so cannot be kept
+        if self.best is None and not self.pages:
+            self.best = _fetch(page, self.candidates.slice(0, 0))  # an empty answer has the columns too
 
-    def settle(self) -> pa.Table:
-        """Fetches the contenders, and keeps exactly the best rules so far."""
-        fetched = [] if self.settled is None else [self.settled]
+    def fetch_best(self) -> pa.Table:
+        """Fetches the candidates, and keeps exactly the best rules so far."""
+        fetched = [] if self.best is None else [self.best]
         for number, page in self.pages.items():
-            fetched.append(_fetch(page, self.contenders.filter(pc.field("page") == number)))
+            fetched.append(_fetch(page, self.candidates.filter(pc.field("page") == number)))
         if not fetched:
-            return self.contenders.select(["score"])
+            return self.candidates.select(["score"])
         rules = pa.concat_tables(fetched, promote_options="permissive")
         length = pc.list_value_length(rules["antecedent"])
         ties = pa.table({"score": rules["score"], "length": length, "rule": rules["rule"]})
         order = pc.sort_indices(ties, [("score", "descending"), ("length", "ascending"), ("rule", "ascending")])
         keys = _item_sets(rules["consequent"]).take(order)
         chosen = np.flatnonzero(_places(keys)[0] < (self.count if self.cap is None else self.cap))[: self.count]
-        self.settled, self.pages = rules.take(order.take(chosen)), {}
-        nowhere = np.full(len(chosen), _SETTLED)
-        self.contenders = pa.table([self.settled["score"], keys.take(chosen), nowhere, nowhere], schema=_CONTENDER)
-        return self.settled
+        self.best, self.pages = rules.take(order.take(chosen)), {}
+        nowhere = np.full(len(chosen), _FETCHED)
+        self.candidates = pa.table([self.best["score"], keys.take(chosen), nowhere, nowhere], schema=_CANDIDATE)
+        return self.best
 
     def _batches(self, page: Page, score: np.ndarray) -> Iterator[np.ndarray]:
         rows = np.flatnonzero(score >= self.floor)
@@ -101,7 +101,7 @@ class _Shortlist:
         """Keeps every rule that could be among the best, however the ties fall."""
         bars = self.capped["score"].take(pc.index_in(newcomers["key"], self.capped["key"].combine_chunks()))
         newcomers = newcomers.filter(pc.greater_equal(newcomers["score"], bars.fill_null(-np.inf)))
-        pool = pa.concat_tables([self.contenders, newcomers]).sort_by([("score", "descending")])
+        pool = pa.concat_tables([self.candidates, newcomers]).sort_by([("score", "descending")])
         score = pool["score"].to_numpy()
         cap = self.count if self.cap is None else self.cap
         place, group = _places(pool["key"].combine_chunks())
@@ -111,12 +111,12 @@ class _Shortlist:
         if len(allowed := score[place < cap]) >= self.count:
             self.floor = allowed[self.count - 1]
         self.capped = pool.take(last[score[last] >= self.floor])
-        self.contenders = pool.filter(score >= np.maximum(bar[group], self.floor))
-        self.pages = {n: self.pages[n] for n in pc.unique(self.contenders["page"]).to_pylist() if n != _SETTLED}
+        self.candidates = pool.filter(score >= np.maximum(bar[group], self.floor))
+        self.pages = {n: self.pages[n] for n in pc.unique(self.candidates["page"]).to_pylist() if n != _FETCHED}
 
 
-def _fetch(page: Page, contenders: pa.Table) -> pa.Table:
-    return page.take(contenders["row"].to_numpy()).append_column("score", contenders["score"])
+def _fetch(page: Page, candidates: pa.Table) -> pa.Table:
+    return page.take(candidates["row"].to_numpy()).append_column("score", candidates["score"])
 
 
 def _places(keys: pa.Array) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Saved rules back as sheets of integers, so that they can be counted again."""
+"""Encodes saved rules as integers again, so that they can be counted on other data."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from intertx_spark.storage.saved import Page
 _STORED = ["lead", "freq", "antecedent_freq", "support", "confidence", "antecedent_support", "consequent_support"]
 
 
-class _Spelt(NamedTuple):
+class _PageArrays(NamedTuple):
     items: pa.Array
     item: ndarray  # a row for each rule, antecedent first, padded with -1
     slot: ndarray
@@ -28,7 +28,7 @@ class _Spelt(NamedTuple):
     columns: dict[str, ndarray]
 
 
-def _spelt(table: pa.Table, options: Options, window: Window) -> _Spelt:
+def _arrays(table: pa.Table, options: Options, window: Window) -> _PageArrays:
     sides = [table[name].combine_chunks() for name in ("antecedent", "consequent")]
     x_size, y_size = (pc.list_value_length(side).to_numpy().astype(np.int64) for side in sides)
     (x_row, x_column), (y_row, y_column) = ragged_range(x_size), ragged_range(y_size)
@@ -47,19 +47,19 @@ def _spelt(table: pa.Table, options: Options, window: Window) -> _Spelt:
     item, slot = np.full((2, len(table), int(column.max()) + 1), -1, np.int32)
     item[row, column], slot[row, column] = encoded.indices.to_numpy(), window.slot_of(low, high)
     columns = {name: table[name].to_numpy() for name in _STORED + ["unweighted_support"] * options.weighted}
-    return _Spelt(encoded.dictionary, item, slot, ((1 << y_size) - 1) << x_size, columns)
+    return _PageArrays(encoded.dictionary, item, slot, ((1 << y_size) - 1) << x_size, columns)
 
 
 def rule_set_of(pages: Iterable[Page], options: Options, window: Window, item_type: pa.DataType) -> RuleSet:
-    spelt = [_spelt(page.take(np.arange(len(page))), options, window) for page in pages if len(page)]
-    items = pa.concat_arrays([pa.array([], item_type), *(page.items for page in spelt)]).unique()
+    arrays = [_arrays(page.take(np.arange(len(page))), options, window) for page in pages if len(page)]
+    items = pa.concat_arrays([pa.array([], item_type), *(page.items for page in arrays)]).unique()
     codes = [
-        np.where(page.item < 0, -1, page.slot * len(items) + index_of(page.items, items)[page.item]) for page in spelt
+        np.where(page.item < 0, -1, page.slot * len(items) + index_of(page.items, items)[page.item]) for page in arrays
     ]
     used = np.concatenate([np.zeros(0, np.int64), *(np.unique(rows[rows >= 0]) for rows in codes)])
     encoder = ItemEncoder(used, items, *window.slots)
     batches = [
         EncodedBatch(encoder.entries(rows), page.columns, page.consequent)
-        for rows, page in zip(codes, spelt, strict=True)
+        for rows, page in zip(codes, arrays, strict=True)
     ]
     return RuleSet.of(encoder.dictionary, batches, window)

@@ -9,15 +9,14 @@ from pyspark.sql import DataFrame, SparkSession
 from intertx_spark.cluster.frames import frame_of
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.mining.result import EncodedBatch
+from intertx_spark.mining.tuning import TUNING
 from intertx_spark.model.tables import EncodedPage, TableDecoder
 from intertx_spark.storage.saved import Page, SavedResult
-
-WRITTEN_BY_THE_DRIVER = 200_000  # rows; starting Spark's writer takes longer than that
 
 
 @dataclass
 class EncodedTable:
-    """The executors spell the sheets out whenever the table is used."""
+    """Batches of integers on the driver. The executors decode them whenever the table is used."""
 
     name: str
     form: TableDecoder
@@ -32,7 +31,7 @@ class EncodedTable:
     def for_the_driver(self, threads: int) -> pa.Table | list[pa.RecordBatchReader] | None:
         """The table if it is small, or a stream for each thread. None leaves it to Spark's slower writer."""
         schema = self.form.schema(self.name)
-        if sum(map(len, self.batches)) <= WRITTEN_BY_THE_DRIVER:
+        if sum(map(len, self.batches)) <= TUNING.get().written_by_the_driver:
             return pa.Table.from_batches(map(self.form.batch, self.batches), schema)
         shares = [self.batches[first::threads] for first in range(min(threads, len(self.batches)))]
         return [pa.RecordBatchReader.from_batches(schema, map(self.form.batch, share)) for share in shares] or None
@@ -50,4 +49,6 @@ class SavedTable:
         return self.saved.pages(self.name)
 
     def for_the_driver(self, threads: int) -> pa.Table | None:
-        return self.saved.whole(self.name) if sum(map(len, self.pages())) <= WRITTEN_BY_THE_DRIVER else None
+        return (
+            self.saved.whole(self.name) if sum(map(len, self.pages())) <= TUNING.get().written_by_the_driver else None
+        )

@@ -1,4 +1,4 @@
-"""The result tables' columns, and sheets as Arrow tables. This runs on executors, and needs neither Spark nor Numba."""
+"""The result tables' schemas, and decoding into Arrow. It runs on executors, and needs neither Spark nor Numba."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,26 +10,12 @@ from numpy import ndarray
 from intertx_spark.items.patterns import display_names
 from intertx_spark.mining.decode import Side, in_consequent, rule_sides, rule_texts, side_of
 from intertx_spark.mining.result import TEST_COUNTS, TEST_SHARES, EncodedBatch, ItemDictionary
+from intertx_spark.model.measures import MEASURES, measure
 from intertx_spark.options import Options
-
-_SHARES = ("support", "confidence", "lift", "antecedent_support", "consequent_support", "leverage", "conviction")
 
 
 def offset_names(options: Options) -> list[str]:
     return ["lag", *(f"d_{column}" for column in options.space)]
-
-
-def figures(batch: EncodedBatch, name: str) -> ndarray:
-    """A numeric column, stored or derived."""
-    if name in batch.columns:
-        return batch.columns[name]
-    confidence, base = batch.columns["confidence"], batch.columns["consequent_support"]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if name == "lift":
-            return confidence / base
-        if name == "conviction":
-            return np.where(confidence == 1, np.inf, (1 - base) / (1 - confidence))
-    return {"leverage": batch.columns["support"] - batch.columns["antecedent_support"] * base}[name]
 
 
 def labelled(dictionary: ItemDictionary, labels: pa.Table | None) -> ItemDictionary:
@@ -38,7 +24,7 @@ def labelled(dictionary: ItemDictionary, labels: pa.Table | None) -> ItemDiction
 
 @dataclass(frozen=True)
 class TableDecoder:
-    """All that it takes to turn a sheet into a table."""
+    """Turns encoded batches, in which items are integers, into rows of the itemsets or rules table."""
 
     dictionary: ItemDictionary
     options: Options
@@ -58,7 +44,7 @@ class TableDecoder:
         sides = [("rule", pa.string()), ("antecedent", self.side_type), ("consequent", self.side_type)]
         counts = [("lead", pa.int32()), ("freq", pa.int64()), ("antecedent_freq", pa.int64())]
         tests = [(name, pa.int64()) for name in TEST_COUNTS] + [(name, pa.float64()) for name in TEST_SHARES]
-        shares = [(name, pa.float64()) for name in _SHARES]
+        shares = [(name, pa.float64()) for name in MEASURES]
         return pa.schema([*sides, *counts, *shares, *unweighted, *(tests if self.tested else [])])
 
     def lists(self, side: Side) -> pa.Array:
@@ -75,13 +61,15 @@ class TableDecoder:
             schema = self.schema("rules")
             columns = [rule_texts(self.dictionary, batch, self.options, sides), *map(self.lists, sides)]
         for field in list(schema)[len(columns) :]:
-            columns.append(pa.array(figures(batch, field.name), field.type, from_pandas=field.name in TEST_SHARES))
+            columns.append(
+                pa.array(measure(batch.columns, field.name), field.type, from_pandas=field.name in TEST_SHARES)
+            )
         return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
 @dataclass(frozen=True)
 class EncodedPage:
-    """A sheet that can be read as a saved table's page is."""
+    """An encoded batch with the interface of a saved table's page."""
 
     form: TableDecoder
     batch: EncodedBatch
@@ -90,7 +78,7 @@ class EncodedPage:
         return len(self.batch)
 
     def numbers(self, names: Any) -> dict[str, ndarray]:
-        return {name: figures(self.batch, name) for name in names}
+        return {name: measure(self.batch.columns, name) for name in names}
 
     def consequents(self, rows: Any) -> pa.Array:
         batch = self.batch.take(rows)

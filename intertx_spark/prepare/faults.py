@@ -1,4 +1,4 @@
-"""Why some rows have no transaction. The one pass over the input only notes that there are such rows."""
+"""Explains faulty rows. Loading only notes that there are some, so that clean input is read just once."""
 
 from pyspark.sql import functions as F
 
@@ -8,18 +8,18 @@ from intertx_spark.sql.expressions import is_value, quoted
 
 
 def explain_fault(prepared: PreparedInput) -> IntertxError:
-    """It reads the input again."""
+    """Reads the input again, to name the column, a value and the number of such rows."""
     if error := prepared.table.explain_fault():
         return error
     options, keys, frame = prepared.options, prepared.keys(), prepared.frame
     roles = dict.fromkeys(options.series, "series") | dict.fromkeys(options.space, "space")
     roles |= {column: role for role in ("time", "basket") if (column := getattr(options, role))}
     for column in [*options.dimensions, *prepared.naming_columns]:
-        sound = is_value(column, prepared.kind(column))
-        if rows := frame.where(f"not coalesce({sound}, false)").count():
+        valid = is_value(column, prepared.kind(column))
+        if rows := frame.where(f"not coalesce({valid}, false)").count():
             return IntertxError(
                 f"{roles[column]} column {column!r} is null, NaN or infinite in {counted(rows, 'row')}. "
-                f'Fill them in, or drop them with where="{sound}".'
+                f'Fill them in, or drop them with where="{valid}".'
             )
     positions = [sql for key, sql in keys.items() if key.startswith(("time", "step", "space"))]
     for column, position in zip(options.dimensions, positions, strict=True):
@@ -28,23 +28,18 @@ def explain_fault(prepared: PreparedInput) -> IntertxError:
                 f"Column {column!r} lies over 2^61 steps from zero in {counted(rows, 'row')}. Use larger steps."
             )
     if options.weight and (rows := frame.where(f"{keys['weight']} is null").count()):
-        sound = f"{quoted(options.weight)} >= 0 and {is_value(options.weight, prepared.kind(options.weight))}"
+        valid = f"{quoted(options.weight)} >= 0 and {is_value(options.weight, prepared.kind(options.weight))}"
         return IntertxError(
             f"weight column {options.weight!r} is null, negative or not finite in {counted(rows, 'row')}. "
-            f'Fill them in, or drop them with where="{sound}".'
+            f'Fill them in, or drop them with where="{valid}".'
         )
     faults = prepared.row_items.faults()
     cells = ", ".join(
         f"if({fault}, struct({at} as at, string({quoted(column)}) as value), null)"
         for at, (column, fault) in enumerate(faults.items())
     )
-    found = (
-        frame.selectExpr(f"inline(array({cells}))")
-        .where("at is not null")
-        .groupBy("at")
-        .agg(F.count("at"), F.min("value"))
-    )
-    at, rows, value = min(found.collect())
+    found = frame.selectExpr(f"inline(array({cells}))").where("at is not null")
+    at, rows, value = min(found.groupBy("at").agg(F.count("at"), F.min("value")).collect())
     column = list(faults)[at]
     if column == options.by:
         return IntertxError(

@@ -34,7 +34,7 @@ def _start(step: str, clock: Clock, kind: T.DataType) -> str:
 
 
 def named_rows(prepared: PreparedInput, keep: Keep) -> tuple[DataFrame, DataFrame | None]:
-    """The rows to predict from, and what their series' keys stand for. A row with no name is known by its items."""
+    """The rows to predict from, and the column values behind each series key. Without keys, a row's items name it."""
     rows, columns = prepared.rows(keep), prepared.naming_columns
     if columns:
         keys = {"series_check": "0L"} | prepared.series_keys(columns)

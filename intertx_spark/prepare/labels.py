@@ -31,7 +31,5 @@ def commonest_labels(prepared: PreparedInput, items: pa.Array) -> pa.Table:
     normal = counts.select(normalized(F.col("item")).alias("item"), normalized(F.col("label")).alias("label"), "count")
     merged = normal.groupBy("item", "label").agg((-F.sum("count")).alias("rarity")).where("label != ''")
     found = merged.groupBy("item").agg(F.min(F.struct("rarity", "label"))["label"]).collect()
-    table = pa.table(
-        {name: pa.array([row[at] for row in found], pa.string()) for at, name in enumerate(("item", "label"))}
-    )
+    table = pa.table([pa.array([row[at] for row in found], pa.string()) for at in (0, 1)], ["item", "label"])
     return table.filter(pc.is_in(table["item"], wanted))

@@ -56,11 +56,8 @@ def time_position(column: str, kind: T.DataType, clock: Clock) -> str:
 
 def extreme_time(frame: DataFrame, column: str, clock: Clock, end: str) -> Fraction | None:
     """The `min` or `max` of a time column. It is a Spark job."""
-    time = (
-        f"nanvl({quoted(column)}, null)"
-        if isinstance(frame.schema[column].dataType, T.FractionalType)
-        else quoted(column)
-    )
+    fractional = isinstance(frame.schema[column].dataType, T.FractionalType)
+    time = f"nanvl({quoted(column)}, null)" if fractional else quoted(column)
     extreme = f"string({end}({time if clock.numeric else seconds(column)}))"
     found = in_zone(frame, analysis_zone(clock), lambda rows: rows.selectExpr(extreme)).collect()[0][0]
     return None if found is None or "Inf" in found else Fraction(found)
@@ -86,12 +83,11 @@ def clock_for(frame: DataFrame, column: str, options: Options) -> Clock:
             "make such a column with derive."
         )
     clock = Clock(_step(options, kind), options.timezone, isinstance(kind, T.TimestampType))
+    dated = isinstance(kind, CALENDAR)
     for name in ("step", "period"):
         value = getattr(options, name)
-        if value is not None and (Span.parse(value).unit != "number") != isinstance(kind, CALENDAR):
-            way_out = (
-                "a length of time, such as 6h or 1d" if isinstance(kind, CALENDAR) else "a number; 1 counts serial days"
-            )
+        if value is not None and (Span.parse(value).unit != "number") != dated:
+            way_out = "a length of time, such as 6h or 1d" if dated else "a number; 1 counts serial days"
             raise IntertxError(
                 f"{name} is {value}, but time column {column!r} is of type {kind.simpleString()}. Give {way_out}."
             )
@@ -101,7 +97,7 @@ def clock_for(frame: DataFrame, column: str, options: Options) -> Clock:
 
 
 def aligned(clock: Clock, frame: DataFrame, column: str, options: Options) -> Clock:
-    """The clock with its midnight, which takes a look at the data unless any day's would do."""
+    """Sets the midnight from which steps shorter than a day are counted. If the day matters, a job finds the first."""
     spans = [clock.step, *([Span.parse(options.period)] if options.period else [])]
     short = [span.size for span in spans if span.unit == "second" and span.size > 1]
     if not short or (analysis_zone(clock) == "UTC" and all(DAY % size == 0 for size in short)):

@@ -1,4 +1,4 @@
-"""A table as the rows that the miner packs: series, position and items (see mining/fragments.py)."""
+"""From a typed table to rows of series, position and items, which mining/database/fragments.py packs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -80,25 +80,22 @@ class PreparedInput:
         return [*options.series, options.basket] if options.basket else [*options.series] * bool(options.dimensions)
 
     def series_keys(self, columns: list[str]) -> dict[str, str]:
-        """128 bits of hash name a series or basket, so that no table of names is needed. One integer names itself."""
+        """A series or basket is identified by a 128-bit hash of its columns, or by the value of one integer column."""
         if not columns:
             return {}
         if len(columns) == 1 and isinstance(self.kind(columns[0]), T.IntegralType):
             return {"series": f"bigint({quoted(columns[0])})"}
-        names, sound = (
-            ", ".join(map(quoted, columns)),
-            " and ".join(is_value(name, self.kind(name)) for name in columns),
-        )
-        return {"series": f"if({sound}, xxhash64({names}), null)", "series_check": f"xxhash64(1, {names})"}
+        names = ", ".join(map(quoted, columns))
+        valid = " and ".join(is_value(name, self.kind(name)) for name in columns)
+        return {"series": f"if({valid}, xxhash64({names}), null)", "series_check": f"xxhash64(1, {names})"}
 
     def keys(self) -> dict[str, str]:
         """SQL for the columns that say which transaction a row belongs to, and what it weighs."""
         options = self.options
         keys = self.series_keys(self.naming_columns)
         if options.time and self.clock:
-            keys["step" if options.basket else "time"] = time_position(
-                options.time, self.kind(options.time), self.clock
-            )
+            position = time_position(options.time, self.kind(options.time), self.clock)
+            keys["step" if options.basket else "time"] = position
         for axis, (column, size) in enumerate(options.space.items()):
             keys[f"space_{axis}"] = numeric_position(column, self._numeric("space", column), Fraction(str(size)))
         if options.weight:

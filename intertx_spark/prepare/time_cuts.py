@@ -1,6 +1,6 @@
 """Cuts in time (`holdout_from`, `as_of` and `lookback`), none of which splits a transaction.
 
-A step goes by its start, and a basket by its earliest time.
+A step lies on the side of a cut where it starts, and a basket on the side of its earliest row.
 """
 
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ _BASKET_TIME = f"{HIDDEN}basket_time"
 
 
 def kept(frame: DataFrame, condition: str) -> DataFrame:
-    """A filter that lets faulty rows through, as it cannot judge them."""
+    """Filters the frame but keeps its faulty rows, so that they are reported and not dropped."""
     return frame.where(F.col(FAULTY) | F.expr(condition) if FAULTY in frame.columns else F.expr(condition))
 
 
@@ -83,6 +83,7 @@ class TimeSpan:
         return extreme_time(self._dated(), _BASKET_TIME, self.clock, "max")
 
     def _dated(self) -> DataFrame:
+        """The rows in the span. Those of baskets also get their basket's time."""
         if not self.options.basket:
             return self._between(self._in_partitions(0), self.time, self.start, self.end)
         rows, time = self._in_partitions(DAY), quoted(self.time)
@@ -91,8 +92,8 @@ class TimeSpan:
             lasting = F.expr(f"max({seconds(self.time)}) - min({seconds(self.time)}) > {DAY} as long")
             if not rows.groupBy(F.expr(f"struct({basket})")).agg(lasting).where("long").isEmpty():
                 rows = self.rows  # such baskets may have rows in any partition
-        sound = is_value(self.time, rows.schema[self.time].dataType)
-        earliest = F.expr(f"if({sound}, min({time}) over (partition by {basket}), null)")
+        valid = is_value(self.time, rows.schema[self.time].dataType)
+        earliest = F.expr(f"if({valid}, min({time}) over (partition by {basket}), null)")
         return self._between(rows.withColumn(_BASKET_TIME, earliest), _BASKET_TIME, self.start, self.end)
 
     def _in_partitions(self, margin: int) -> DataFrame:

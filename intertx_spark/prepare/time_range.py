@@ -27,19 +27,16 @@ def _bound(instant: Fraction, kind: T.DataType, clock: Clock) -> str:
         return f"TIMESTAMP_NTZ '{clock.wall(instant)}'"
     if isinstance(kind, T.IntegralType):
         return f"{math.ceil(instant)}L"
-    return f"{float(instant)!r}" + (
-        "BD" if isinstance(kind, T.DecimalType) else "F" if isinstance(kind, T.FloatType) else "D"
-    )
+    suffix = "BD" if isinstance(kind, T.DecimalType) else "F" if isinstance(kind, T.FloatType) else "D"
+    return f"{float(instant)!r}{suffix}"
 
 
 def between(frame: DataFrame, column: str, clock: Clock, start: Fraction | None, end: Fraction | None) -> str:
     """A condition for `start <= time < end`. Rows with no time pass, so that they are reported and not dropped."""
     kind, time = frame.schema[column].dataType, quoted(column)
     tests = [f"{time} {sign} {_bound(at, kind, clock)}" for sign, at in ((">=", start), ("<", end)) if at is not None]
-    floating = isinstance(kind, T.FloatType | T.DoubleType)
-    return f"({' and '.join(tests)}) or {time} is null" + (
-        f" or {time} >= {kind.simpleString()}('inf')" if floating else ""
-    )
+    infinite = f" or {time} >= {kind.simpleString()}('inf')" if isinstance(kind, T.FloatType | T.DoubleType) else ""
+    return f"({' and '.join(tests)}) or {time} is null{infinite}"
 
 
 def partitions_between(

@@ -17,7 +17,7 @@ _SIDES = ["child", "parent"]
 
 def _links(rows: list) -> pa.Table:
     sides = ([None if row[at] is None else str(row[at]) for row in rows] for at in (0, 1))
-    return pa.table(dict(zip(_SIDES, (pa.array(side, pa.string()) for side in sides), strict=True)))
+    return pa.table([pa.array(side, pa.string()) for side in sides], _SIDES)
 
 
 def read_links(spark: SparkSession, source: Any) -> pa.Table:

@@ -76,7 +76,7 @@ def _inferred(values: pd.Series) -> pa.Array | None:
         return None
     if values.dtype != object or not pa.types.is_temporal(array.type):
         return array
-    # Arrow takes the first value's word for whether there are clocks and zones.
+    # Arrow looks only at the first value to decide whether there are times of day and zones.
     kinds = {(isinstance(value, datetime), getattr(value, "tzinfo", None) is None) for value in values.dropna()}
     return array if len(kinds) == 1 else None
 

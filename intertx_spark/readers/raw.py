@@ -1,7 +1,8 @@
-"""What a format's reader hands on: rows whose text is not yet typed, and what may be wrong with them."""
+"""What a format's reader hands on: rows whose text is not yet typed, and the checks that they must pass."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,8 +16,8 @@ FAULTY = f"{HIDDEN}faulty"  # an optional column, never null: the row is malform
 
 
 @dataclass(frozen=True)
-class Flaw:
-    """A fault that only the rows can show. `condition` and `value` are SQL over the raw frame."""
+class RowCheck:
+    """A check of every row. `condition` is SQL that is true for a bad row, and `value` is SQL for what to quote."""
 
     condition: str
     value: str
@@ -27,7 +28,7 @@ class Flaw:
 class RawInput:
     frame: DataFrame
     facts: dict[str, Any]
-    flaws: list[Flaw] = field(default_factory=list)
+    checks: list[RowCheck] = field(default_factory=list)
     untyped: bool = False  # the format has no types, so text may stand for numbers or dates
     sample: dict[str, set[str]] = field(default_factory=dict)  # the first values of the columns in use
     complete: set[str] = field(default_factory=set)  # the columns whose sample has every value
@@ -38,14 +39,19 @@ class RawInput:
     def columns(self) -> list[str]:
         return [name for name in self.frame.columns if not name.startswith(HIDDEN)]
 
-    def explain(self, flaws: list[Flaw]) -> IntertxError | None:
-        """The first of these flaws that some row has. Each costs a pass over the input."""
+    def explain(self, checks: list[RowCheck]) -> IntertxError | None:
+        """The error for the first check that some row fails. Each check costs a pass over the input."""
         source = "input_file_name()" if "files" in self.facts else "''"
-        for flaw in flaws:
-            rows = self.frame.selectExpr(f"{source} AS file", f"{flaw.value} AS value", f"{flaw.condition} AS flawed")
+        for check in checks:
+            rows = self.frame.selectExpr(f"{source} AS file", f"{check.value} AS value", f"{check.condition} AS failed")
             example = "min(named_struct('file', file, 'value', left(value, 200)))"
-            count, first = rows.where("flawed").selectExpr("count(1)", example).collect()[0]
+            count, first = rows.where("failed").selectExpr("count(1)", example).collect()[0]
             if count:
                 file = f" of {redact(unquote(first.file)).removeprefix('file://')}" if first.file else ""
-                return IntertxError(flaw.message(first.value, f"in a row{file} ({counted(count, 'such row')} in all)"))
+                return IntertxError(check.message(first.value, f"in a row{file} ({counted(count, 'such row')} in all)"))
         return None
+
+
+def stacked(frames: list[DataFrame]) -> DataFrame:
+    """The rows of all the frames. Columns are matched by name, and are null where a frame lacks them."""
+    return reduce(lambda upper, lower: upper.unionByName(lower, allowMissingColumns=True), frames)

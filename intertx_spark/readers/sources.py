@@ -62,7 +62,7 @@ def read(spark: SparkSession, source: Any, options: Options, known: dict[str, An
     roles = column_roles(options)
     used = {name: roles[folded(name)] for name in raw.columns if folded(name) in roles}
     conversions = TypeInferrer(raw, options, used, known or {}).conversions()
-    frame, flaws = converted(raw, conversions)
+    frame, checks = converted(raw, conversions)
 
     facts = {**raw.facts, "types": {name: kind for name, kind in frame.dtypes if name in used}}
     for conversion in conversions.values():
@@ -70,13 +70,13 @@ def read(spark: SparkSession, source: Any, options: Options, known: dict[str, An
         facts |= {"decimal": conversion.mark} if conversion.mark and "decimal" not in facts else {}
     derived = set(map(folded, options.derive))
     text_items = raw.untyped and not options.makes_items and not any(folded(name) in derived for name in options.items)
-    return Table(frame, options, text_items, facts, lambda: raw.explain(flaws))
+    return Table(frame, options, text_items, facts, lambda: raw.explain(checks))
 
 
 def read_text_table(spark: SparkSession, source: Any) -> DataFrame:
     """A small side table, checked at once. CSV columns stay text."""
     raw, _ = _open(spark, source, Options(), used_only=False)
-    if fault := raw.explain(raw.flaws):
+    if fault := raw.explain(raw.checks):
         raise fault
     return raw.frame.select(*map(quoted, raw.columns))
 
@@ -88,9 +88,10 @@ def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -
         return RawInput(source, {"format": "Spark DataFrame"}), options
     if isinstance(source, pd.DataFrame):
         if source.columns.empty and source.empty:
-            return _nothing(spark, options, {"format": "pandas DataFrame"}), options
-        options = without_wildcards(options, [name for name, _ in columns_of(source)])
-        with_real_names(options, [name for name, _ in columns_of(source)])
+            return _empty_input(spark, options, {"format": "pandas DataFrame"}), options
+        names = [name for name, _ in columns_of(source)]
+        options = without_wildcards(options, names)
+        with_real_names(options, names)  # a missing column is reported while all of the frame's can still be listed
         frame = from_pandas(spark, source, column_roles(options) if used_only else None)
         return RawInput(frame, {"format": "pandas DataFrame"}), options
     paths = [] if source is None else several(source)
@@ -120,13 +121,13 @@ def _open_stored(spark: SparkSession, paths: list[Any], options: Options) -> tup
         options = without_wildcards(options, csv_columns(inputs, options))
     strict = replace(options, reader_options=_EVERY_FILE | options.reader_options)
     with by_default(spark, _NO_LISTING_JOB):
-        raw = _READERS[name](spark, inputs, strict) or _nothing(spark, options, {})
+        raw = _READERS[name](spark, inputs, strict) or _empty_input(spark, options, {})
     inputs.check_still_there()
     raw.facts = {**raw.facts, **facts}
     return raw, options
 
 
-def _nothing(spark: SparkSession, options: Options, facts: dict[str, Any]) -> RawInput:
+def _empty_input(spark: SparkSession, options: Options, facts: dict[str, Any]) -> RawInput:
     """Input without even a header has no rows, and so whichever columns are asked for."""
     names = list({folded(name): name for _, name in named_columns(options)}.values())
     if not names or options.where or options.derive:
@@ -143,14 +144,14 @@ def _refusals_explained(options: Options) -> Iterator[None]:
     except (PySparkException, Py4JJavaError, OSError) as error:
         cause = error.java_exception.toString() if isinstance(error, Py4JJavaError) else str(error)
         if isinstance(error, OSError):
-            passing = None if is_bad_path(error) else cause or type(error).__name__
+            transient = None if is_bad_path(error) else cause or type(error).__name__
         else:
-            passing = transient_cause(trace_of(error))
-        reason = redact((passing or cause).strip().partition("\n")[0])
+            transient = transient_cause(trace_of(error))
+        reason = redact((transient or cause).strip().partition("\n")[0])
         secrets = [value for value in options.reader_options.values() if len(value) > 3]
         for secret in sorted(secrets, key=len, reverse=True):
             reason = reason.replace(secret, "***")
-        if passing:
+        if transient:
             # The original is left out of the traceback, as it may quote a credential.
             failure = OSError if isinstance(error, OSError) else RunFailure
             raise failure(f"Opening the input failed: {reason:.400}") from None

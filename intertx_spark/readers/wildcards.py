@@ -11,13 +11,13 @@ from intertx_spark.readers.roles import MEASUREMENT_OPTIONS, folded, named_colum
 _ROW_NUMBERS = re.compile(r"_c\d+|unnamed: \d+")  # a saved pandas index has no name
 
 
-def _spelt_out(option: str, given: Any, free: list[str], present: list[str]) -> dict[str, Any]:
+def _expanded(option: str, given: Any, free: list[str], present: list[str]) -> dict[str, Any]:
     entries = given if isinstance(given, dict) else dict.fromkeys(given)
     named = {folded(name) for name in entries if "*" not in name}
-    spelt: dict[str, Any] = {}
+    expanded: dict[str, Any] = {}
     for pattern, entry in entries.items():
         if "*" not in pattern:
-            spelt[pattern] = entry
+            expanded[pattern] = entry
             continue
         wanted = re.compile(".*".join(map(re.escape, folded(pattern).split("*"))), re.DOTALL)
         matching = [name for name in free if wanted.fullmatch(folded(name))]
@@ -25,8 +25,8 @@ def _spelt_out(option: str, given: Any, free: list[str], present: list[str]) -> 
             raise IntertxError(
                 f"{option} has {pattern!r}, which matches no column for it. The columns are: {listing(present)}."
             )
-        spelt |= {name: entry for name in matching if folded(name) not in named}
-    return spelt
+        expanded |= {name: entry for name in matching if folded(name) not in named}
+    return expanded
 
 
 def has_wildcards(options: Options) -> bool:
@@ -34,15 +34,18 @@ def has_wildcards(options: Options) -> bool:
 
 
 def without_wildcards(options: Options, present: list[str]) -> Options:
-    """A wildcard passes over the columns that say where a row belongs, and yields to a column's own entry."""
+    """Replaces each wildcard by its columns. It skips those that other options name, such as time and series.
+
+    An entry for the column itself wins over a wildcard.
+    """
     present = list({folded(name): name for name in [*present, *options.derive]}.values())
     placing = replace(options, derive={})
     taken = {folded(name) for option, name in named_columns(placing) if option not in MEASUREMENT_OPTIONS}
     free = [name for name in present if folded(name) not in taken and not _ROW_NUMBERS.fullmatch(folded(name))]
-    spelt: dict[str, Any] = {}
+    expanded: dict[str, Any] = {}
     for option in MEASUREMENT_OPTIONS:
         given = getattr(options, option)
-        among = [*spelt["bins"], *spelt["changes"]] if option == "aggregate" else free
-        entries = _spelt_out(option, given, among, present)
-        spelt[option] = entries if isinstance(given, dict) else tuple(entries)
-    return replace(options, **spelt)
+        among = [*expanded["bins"], *expanded["changes"]] if option == "aggregate" else free
+        entries = _expanded(option, given, among, present)
+        expanded[option] = entries if isinstance(given, dict) else tuple(entries)
+    return replace(options, **expanded)

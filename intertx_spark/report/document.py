@@ -37,27 +37,24 @@ def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]], labels:
     ]
     drawn = [chart for chart in charts if chart]
     scripts = [*([_plotly()] if drawn else []), *map(_asset, ("drawing.js", "report.js"))]
-    page = (
-        _templates()
-        .get_template("report.html")
-        .render(
-            **facts(summary, options),
-            settings=settings(summary, options),
-            listed=len(rules),
-            charts=drawn,
-            style=_asset("report.css"),
-            scripts=scripts,
-            script_hashes=" ".join(map(_hash, scripts)),
-            data={
-                "rules": rules,
-                "figures": {chart.name: chart.spec for chart in drawn},
-                "timed": timed(options),
-                "space": list(options.space),
-                "step": step(options),
-                "tested": "evaluation" in summary,
-                "weighted": options.weighted,
-            },
-        )
+    template = _templates().get_template("report.html")
+    page = template.render(
+        **facts(summary, options),
+        settings=settings(summary, options),
+        listed=len(rules),
+        charts=drawn,
+        style=_asset("report.css"),
+        scripts=scripts,
+        script_hashes=" ".join(map(_hash, scripts)),
+        data={
+            "rules": rules,
+            "figures": {chart.name: chart.spec for chart in drawn},
+            "timed": timed(options),
+            "space": list(options.space),
+            "step": step(options),
+            "tested": "evaluation" in summary,
+            "weighted": options.weighted,
+        },
     )
     return page.encode(errors="replace")  # a file name may not be valid Unicode
 

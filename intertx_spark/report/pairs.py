@@ -49,7 +49,7 @@ def _pair_rules(pages: Iterable[Page]) -> Iterator[pa.Table]:
     for page in pages:
         rows = np.arange(len(page))
         if isinstance(page, EncodedPage):
-            # Spelling rules out is the slow part, and a sheet tells their sizes without it.
+            # Decoding is the slow part, and an encoded batch tells the rules' sizes without it.
             rows = np.flatnonzero(np.count_nonzero(page.batch.entries < len(page.form.dictionary.item), axis=1) == 2)
         for start in range(0, len(rows), _BATCH_ROWS):
             rules = page.take(rows[start : start + _BATCH_ROWS])

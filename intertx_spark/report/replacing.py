@@ -17,7 +17,7 @@ def is_report_of(saved: SavedResult, file: Location) -> bool:
 
 
 def replace_report(saved: SavedResult, content: bytes, overwrite: bool) -> None:
-    """The manifest comes to list the report, so that the next save replaces it with the rest."""
+    """Also adds the report to the manifest, so that the next save replaces it with the other files."""
     folder = saved.location
     with writing_errors(folder / REPORT), sole_writer(folder):
         summary = read_summary(folder / SUMMARY)

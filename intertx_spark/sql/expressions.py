@@ -58,9 +58,9 @@ def _first_sentences(message: str) -> str:
     return redact(re.sub(r" If necessary set .*|(, )?`__intertx_\w+`", "", line).replace("[, ", "["))
 
 
-def is_transient(trace: str) -> bool:
-    """Whether a failure's cause is the network, the disk, memory or a lost executor. `trace_of` gives the trace."""
-    return transient_cause(trace) is not None
+def is_transient(error: Exception) -> bool:
+    """Whether a failure's cause is the network, the disk, memory or a lost executor."""
+    return transient_cause(trace_of(error)) is not None
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def users_sql(option: str, text: str) -> Iterator[None]:
     try:
         yield
     except AnalysisException as error:
-        if is_transient(trace_of(error)):  # a catalog that cannot be reached
+        if is_transient(error):  # a catalog that cannot be reached
             raise
         raise IntertxError(f"{option} has {text!r}, which Spark cannot use: {_first_sentences(str(error))}") from None
 

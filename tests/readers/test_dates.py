@@ -1,7 +1,7 @@
 import pytest
 
 from intertx_spark.readers.types import dates
-from intertx_spark.readers.types.dates import DAY_FIRST, MONTH_FIRST, Spelling
+from intertx_spark.readers.types.dates import DAY_FIRST, MONTH_FIRST, DateFormat
 
 AS_WRITTEN = {
     "2024-03-10 02:30:00": "2024-03-10 02:30:00",  # an hour that the session's zone does not have
@@ -12,6 +12,13 @@ AS_WRITTEN = {
     "2/1/24 12:05 am": "2024-01-02 00:05:00",
     "2-1-99 1:05:09 PM": "1999-01-02 13:05:09",
     "2/1/2024 12:05PM": "2024-01-02 12:05:00",
+    "2/1/2024 13:05:09 PM": "2024-01-02 13:05:09",
+    "2/1/2024 22:11 AM": "2024-01-02 22:11:00",
+    "2/1/2024 00:10 PM": "2024-01-02 12:10:00",
+    "2024-07-01T11:10:09.5PM +02:00": "2024-07-01 23:10:09.5",
+    "2/1/2024 25:00 PM": None,
+    "2024-01-01 10:00|Nowhere": None,
+    "2024/02": "2024-02-01 00:00:00",
     "31 Jan 2024": "2024-01-31 00:00:00",
     "05-sep-24 10:00": "2024-09-05 10:00:00",
     "Monday, March 4th, 2024": "2024-03-04 00:00:00",
@@ -30,13 +37,13 @@ def parsed(spark, values, sql):
 
 
 def test_spellings(spark):
-    sql = Spelling("timestamp_ntz", DAY_FIRST).parsed("v", "Europe/Paris")
+    sql = DateFormat("timestamp_ntz", DAY_FIRST).parsed("v", "Europe/Paris")
     assert dict(zip(AS_WRITTEN, parsed(spark, AS_WRITTEN, f"string({sql})"), strict=True)) == AS_WRITTEN
 
 
 def test_values_without_a_zone_among_those_with_one_are_in_the_given_zone(spark):
     values = ["1970-01-01T00:01:00Z", "1970-01-01 01:02 +01", "01/01/1970", "02/01/1970"]
-    sql = Spelling.of(values, None).parsed("v", "Europe/Paris")
+    sql = DateFormat.of(values, None).parsed("v", "Europe/Paris")
     assert parsed(spark, values, f"unix_seconds({sql})") == [60, 120, -3600, None]
 
 
@@ -60,4 +67,4 @@ def test_order(values, order):
     [("2024-01-31", "date"), ("31-Jan-24 1:00 pm", "timestamp_ntz"), ("2024-01-31 10:00:00-05", "timestamp")],
 )
 def test_types(value, kind):
-    assert Spelling.of([value], None).type == kind
+    assert DateFormat.of([value], None).type == kind

@@ -1,5 +1,6 @@
 """How a text column is read does not depend on which rows come first."""
 
+import re
 from datetime import UTC, date, datetime
 
 import pandas as pd
@@ -10,7 +11,7 @@ from intertx_spark.options import Options
 from intertx_spark.readers.formats.csv import inspection
 from intertx_spark.readers.raw import FAULTY
 from intertx_spark.readers.sources import read
-from intertx_spark.readers.types import inference
+from intertx_spark.readers.types import inference, sampling
 
 DAYS, STEPS = {"time": "v", "step": "1d"}, {"time": "v"}
 NEW_YORK = {"time": "v", "step": "1h", "timezone": "America/New_York"}
@@ -20,7 +21,7 @@ NEW_YORK = {"time": "v", "step": "1h", "timezone": "America/New_York"}
 def short_samples(monkeypatch):
     monkeypatch.setattr(inspection, "HEAD", 20)
     monkeypatch.setattr(inspection, "SAMPLED", 20)
-    monkeypatch.setattr(inference, "_SAMPLE_ROWS", 3)
+    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 3)
 
 
 def both_orders(tmp_path, one, other):
@@ -86,8 +87,8 @@ def test_the_decimal_mark_of_other_columns_counts_wherever_it_shows(spark, tmp_p
     assert read_values(spark, tmp_path, {"weight": "v"}) == {"1234.0"}
 
 
-def test_clean_columns_cost_no_survey(spark, tmp_path, monkeypatch):
-    monkeypatch.delattr(inference.TypeInferrer, "_survey")
+def test_clean_columns_cost_no_scan(spark, tmp_path, monkeypatch):
+    monkeypatch.delattr(inference, "scan_values")
     (tmp_path / "a.csv").write_text("v,n,level\n" + '2024-01-31 09:00:00,1,"info"\n' * 20)
     options = {"time": "v", "step": "1h", "weight": "n", "where": "level != 'debug'"}
     assert read_values(spark, tmp_path, options) == {"2024-01-31 09:00:00"}
@@ -100,3 +101,13 @@ def test_pandas_objects_of_several_kinds(spark):
         table = read(spark, rows, Options.parse(DAYS | {"items": "sets"}, check=False))
         found = table.frame.selectExpr("unix_seconds(timestamp(string(v)))", "sets[0]").orderBy("v").collect()
         assert [(seconds - found[0][0], item) for seconds, item in found] == [(0, 1), (3600, 2), (7200, 3)]
+
+
+def test_a_long_file_of_times_and_readings_gets_methods_that_the_jvm_compiles(spark, tmp_path):
+    sensors = {f"s{at}": {"edges": [1]} for at in range(6)}
+    times = pd.date_range("2024-01-01", periods=50, freq="h")
+    pd.DataFrame({"at": times, **dict.fromkeys(sensors, 1.5)}).to_csv(tmp_path / "a.csv", index=False)
+    options = Options.parse({"time": "at", "step": "1h", "bins": sensors}, check=False)
+    frame = read(spark, tmp_path / "a.csv", options).frame
+    code = spark._jvm.PythonSQLUtils.explainString(frame._jdf.queryExecution(), "codegen")
+    assert 0 < max(map(int, re.findall(r"maxMethodCodeSize:(\d+)", code))) < 8000

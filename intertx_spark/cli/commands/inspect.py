@@ -46,14 +46,12 @@ def show_inspection(terminal: Terminal, facts: dict[str, Any]) -> None:
     rows = [[f"{each['freq']:,}", percent(each["support"]), str(each["item"])] for each in facts["commonest"]]
     terminal.table(["transactions", "support", "item"], rows, text_last=True)
     terminal.heading("What each threshold would find")
+    counts = ("min_count", "items", "pairs")
     rows = [
-        [
-            f"{each['min_support']:g}",
-            *("-" if each[n] is None else f"{each[n]:,}" for n in ("min_count", "items", "pairs")),
-        ]
+        [f"{each['min_support']:g}", *("-" if each[name] is None else f"{each[name]:,}" for name in counts)]
         for each in facts["thresholds"]
     ]
-    terminal.table(["min_support", "min_count", "items", "pairs"], rows)
+    terminal.table(["min_support", *counts], rows)
     if facts["thresholds"][-1]["pairs"] is None:
         terminal.line("Where no number is given, there are millions.", "dim")
     terminal.line(

@@ -67,9 +67,8 @@ def finish(
             model.unpersist()
 
     def tell(as_json: bool) -> None:
-        show_result(
-            Terminal(stderr=as_json), model.summary, best, output and redact(output), model._learned.get("labels")
-        )
+        labels = model._learned.get("labels")
+        show_result(Terminal(stderr=as_json), model.summary, best, output and redact(output), labels)
         if as_json:
             click.echo(json.dumps(model.summary, indent=2))
 

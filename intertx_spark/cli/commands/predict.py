@@ -28,7 +28,7 @@ _REASONS = ("item", "rule", "confidence", "lift", "came_true", "known_at", "step
 
 
 def _most_confident(predictions: "DataFrame", count: int, zone: str) -> list[Row]:
-    """Spark spells the times, since Python would put them in this machine's zone."""
+    """Spark formats the times, since Python would put them in this machine's zone."""
     from pyspark.sql import functions as F
 
     row = F.to_json(F.struct("*"), {"ignoreNullFields": "false", "timeZone": zone}).alias("row")
@@ -44,9 +44,8 @@ def _show(terminal: Terminal, summary: dict[str, Any], first: list[Row]) -> None
     if first:
         terminal.heading("The most confident")
     for row in first:
-        target = ", ".join(
-            f"{name} {'unknown' if row[name] is None else row[name]}" for name in row if name not in _REASONS
-        )
+        names = [name for name in row if name not in _REASONS]
+        target = ", ".join(f"{name} {'unknown' if row[name] is None else row[name]}" for name in names)
         outcome = {True: "; came true", False: "; did not come true", None: ""}[row["came_true"]]
         terminal.line(f"{target}: expect {row['item']}", "bold cyan", label="  ")
         terminal.line(f"{row['rule']}, confidence {percent(row['confidence'])}{outcome}", "dim", label="    ")
@@ -87,9 +86,8 @@ def predict(
             first = _most_confident(predictions, BEST_RULES if show is None else show, zone)
             if output is not None:
                 progress("Saving the predictions")
-                summary = folders.save(
-                    output, spark, {folders.PREDICTIONS: predictions}, summary, bool(overwrite)
-                ).summary
+                saved = folders.save(output, spark, {folders.PREDICTIONS: predictions}, summary, bool(overwrite))
+                summary = saved.summary
         finally:
             with freeing():
                 predictions.unpersist()

@@ -54,7 +54,8 @@ def spark_session(app_name: str, preload: str | None = None, brief: bool = False
             elif SparkContext._gateway or is_submitted():
                 context = _new_context()
                 cleanup.enter_context(if_stopped(context._jsc.stop))
-                yield cleanup.enter_context(_stopping(SparkSession.builder.getOrCreate()))
+                cleanup.callback(_stop, session := SparkSession.builder.getOrCreate())
+                yield session
             else:
                 yield cleanup.enter_context(_local_session(app_name, preload, brief))
         except (Py4JError, PySparkException) as error:
@@ -64,20 +65,16 @@ def spark_session(app_name: str, preload: str | None = None, brief: bool = False
 
 
 def freeing() -> AbstractContextManager[None]:
-    """For letting go of what Spark holds. A failure there must neither lose a result nor hide an earlier failure."""
+    """Ignores failures while Spark's resources are freed: they must neither lose a result nor hide another failure."""
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
 
     return suppress(Py4JError, PySparkException, OSError)
 
 
-@contextmanager
-def _stopping(session: "SparkSession") -> Iterator["SparkSession"]:
-    try:
-        yield session
-    finally:
-        with freeing():
-            session.stop()
+def _stop(session: "SparkSession") -> None:
+    with freeing():
+        session.stop()
 
 
 def _new_context(gateway: Any = None) -> "SparkContext":
@@ -119,7 +116,7 @@ def local_settings(scratch: Path, brief: bool) -> dict[str, str]:
         f'"-XX:ErrorFile={scratch}/crash.log"',
         "-XX:-UsePerfData",
         f"-XX:ActiveProcessorCount={max(tasks, 2)}",
-        # A short job is over before the optimising compiler has earned the core that it takes.
+        # In a short job, the optimising compiler costs more time than it saves.
         *(["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"] if brief else []),
     ]
     return {
@@ -183,7 +180,7 @@ def _local_session(app_name: str, preload: str | None, brief: bool) -> Iterator[
         gateway = cleanup.enter_context(_jvm({"spark.app.name": app_name, **local_settings(scratch, brief)}, scratch))
         context = _new_context(gateway)
         context.setLogLevel("ERROR")
-        session = cleanup.enter_context(_stopping(SparkSession(context)))
+        cleanup.callback(_stop, session := SparkSession(context))
         importing.join()
         yield session
 

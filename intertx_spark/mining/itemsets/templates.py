@@ -1,4 +1,4 @@
-"""Templates: which extended items may stand on each side of a rule, and what that spares the search."""
+"""Templates: which extended items may stand on each side of a rule, and which itemsets that rules out."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ _ITEMS_TO_SUGGEST_FROM = 20_000
 
 
 def _matches(option: str, pattern: str, window: Window, names: pa.Array, lowest: int) -> ndarray:
-    """By code, whether the pattern matches."""
+    """For each extended item's code, whether the pattern matches it."""
     parsed = Pattern(pattern)
     items = parsed.matches_names(names)
     if not items.any():
@@ -39,9 +39,11 @@ def _matches(option: str, pattern: str, window: Window, names: pa.Array, lowest:
 
 @dataclass(frozen=True)
 class Templates:
+    """The options antecedent, consequent, require and the leads, as arrays indexed by an extended item's code."""
+
     form: RuleForm
-    role: ndarray
-    usable: ndarray | bool
+    role: ndarray  # the flags KEY and CONSEQUENT_ONLY of kernels/trie.py
+    usable: ndarray | bool  # whether it may stand on either side; True without templates
 
     @staticmethod
     def of(options: Options, window: Window, items: pa.Array, lowest: int) -> "Templates":
@@ -62,7 +64,7 @@ class Templates:
         if min_lead > 0:
             in_y &= np.repeat(window.slots.low[:, 0] >= min_lead, width)
             in_x &= np.repeat(window.slots.high[:, 0] <= window.slots.low[:, 0].max() - min_lead, width)
-        # Every rule holds an item of each of these sets, so only itemsets with one of the smallest need grow.
+        # Every rule holds an item of each of these sets, so the search grows only itemsets that meet the smallest.
         key = min([in_y, *(marks & in_x for marks in required)], key=np.count_nonzero)
         role = (KEY * key + CONSEQUENT_ONLY * ~in_x).astype(np.uint8)
         return Templates(form._replace(in_antecedent=in_x, in_consequent=in_y, required=required), role, in_x | in_y)

@@ -17,8 +17,8 @@ _BRACKET = 0.001  # ten times the error of percentile_approx
 
 
 def _range_labels(edges: list[float]) -> list[str]:
-    spellings = ([f"{edge:.{digits}g}" for edge in edges] for digits in range(6, 18))
-    texts = next(texts for texts in spellings if len(set(texts)) == len(texts))
+    roundings = ([f"{edge:.{digits}g}" for edge in edges] for digits in range(6, 18))
+    texts = next(texts for texts in roundings if len(set(texts)) == len(texts))
     return [f"<{texts[0]}", *(f"{low}..{high}" for low, high in pairwise(texts)), f">={texts[-1]}"]
 
 
@@ -61,39 +61,45 @@ def learn_bins(readings: Readings, options: Options) -> list[Bins]:
 
 
 def _lookup(readings: Readings, bins: list[Bins], options: Options, owners: list[str]) -> DataFrame:
-    """For each round of the deal and each of the `by` values, every lane's edges and item names."""
+    """A row for each batch and `by` value, with every slot's edges and item names."""
     columns, of = list(options.bins), {(each["column"], each["by"] or ""): each for each in bins}
 
-    def lane(measure: int, owner: str) -> dict[str, list]:
+    def slot(measure: int, owner: str) -> dict[str, list]:
         column = columns[measure] if 0 <= measure < len(columns) else None
         found = of.get((column, owner)) or of.get((column, "")) or {"edges": [], "labels": []}
         return {"edges": found["edges"], "names": [f"{column}={label}" for label in found["labels"]]}
 
     table = [
-        {"round": turn, "owner": owner, **{f"bins_{at}": lane(measure, owner) for at, measure in enumerate(measures)}}
-        for turn, measures in enumerate(zip(*readings.dealt, strict=True))
+        {
+            "for_batch": batch,
+            "owner": owner,
+            **{f"bins_{at}": slot(measure, owner) for at, measure in enumerate(measures)},
+        }
+        for batch, measures in enumerate(zip(*readings.layout, strict=True))
         for owner in ["", *owners]
     ]
-    lanes = ", ".join(
-        f"bins_{at}: struct<edges: array<double>, names: array<string>>" for at in range(len(readings.dealt))
+    slots = ", ".join(
+        f"bins_{at}: struct<edges: array<double>, names: array<string>>" for at in range(len(readings.layout))
     )
-    rows = F.from_json(F.lit(json.dumps(table)), f"array<struct<round: int, owner: string, {lanes}>>")
+    rows = F.from_json(F.lit(json.dumps(table)), f"array<struct<for_batch: int, owner: string, {slots}>>")
     return readings.frame.sparkSession.range(0, 1, 1, 1).select(F.inline(rows))
 
 
 def binned(readings: Readings, bins: list[Bins], options: Options) -> DataFrame:
     """The keys and an array of `items`. Every transaction has a row."""
-    keys = ["if(turn = 0, rows, 0L) as rows" if key == "rows" else key for key in readings.keys]
+    keys = ["if(batch = 0, rows, 0L) as rows" if key == "rows" else key for key in readings.keys]
     if not bins:
-        return readings.frame.where("turn = 0").selectExpr(*keys, "array(string(null)) as items")
+        return readings.frame.where("batch = 0").selectExpr(*keys, "array(string(null)) as items")
     owners = sorted({each["by"] for each in bins if each["by"]})
     owner = F.when(F.col("by").isin(owners), F.col("by")).otherwise("") if owners else F.lit("")
     lookup, most = _lookup(readings, bins, options, owners), max(len(each["edges"]) for each in bins)
 
-    def item(lane: int) -> str:
-        passed = " + ".join(f"if(lane_{lane} >= get(bins_{lane}.edges, {at}), 1, 0)" for at in range(most))
-        return readings.prefixed(f"if(lane_{lane} is null, null, get(bins_{lane}.names, {passed}))")
+    def item(slot: int) -> str:
+        passed = " + ".join(f"if(slot_{slot} >= get(bins_{slot}.edges, {at}), 1, 0)" for at in range(most))
+        return readings.prefixed(f"if(slot_{slot} is null, null, get(bins_{slot}.names, {passed}))")
 
-    items = ", ".join(map(item, readings.lanes_of(range(len(options.bins)))))
-    joined = readings.frame.join(F.broadcast(lookup), (F.col("turn") == F.col("round")) & (owner == F.col("owner")))
+    items = ", ".join(map(item, readings.slots_of(range(len(options.bins)))))
+    joined = readings.frame.join(
+        F.broadcast(lookup), (F.col("batch") == F.col("for_batch")) & (owner == F.col("owner"))
+    )
     return joined.selectExpr(*keys, f"array({items}) as items")

@@ -1,7 +1,8 @@
 """One value of each measured column for each transaction.
 
-Spark's planner stalls on thousands of aggregates. So the columns are dealt into a few lanes, a row is repeated once
-for each round of the deal, and only the lanes are aggregated.
+Spark's planner stalls on thousands of aggregates. So the measured columns are split into batches of a few, each input
+row becomes one row for each batch, and the batch's values go in the columns slot_0, slot_1 and so on. With 30 means,
+that is 3 rows of 12 slots, and Spark aggregates only those 12 columns.
 """
 
 from collections.abc import Collection
@@ -17,7 +18,7 @@ from intertx_spark.options import Options
 from intertx_spark.sql.expressions import quoted
 from intertx_spark.sql.zones import in_zone
 
-_LANES = 12  # for each kind of aggregate
+_SLOTS = 12  # for each kind of aggregate
 _MERGED = {"step": "if(bool_or(step is null), null, min(step))", "faulty": "bool_or(faulty)", "rows": "sum(rows)"}
 
 
@@ -39,14 +40,14 @@ def number(column: str, kind: T.DataType) -> str:
     return f"nanvl({value}, null)" if isinstance(kind, T.FloatType | T.DoubleType) else value
 
 
-def _aggregated(lane: str, how: str, timed: bool) -> str:
+def _aggregated(slot: str, how: str, timed: bool) -> str:
     if how in ("first", "last"):
         end = "min" if how == "first" else "max"
-        return f"{end}(if({lane} is null, null, struct(moment, {lane} as value))).value" if timed else f"{end}({lane})"
+        return f"{end}(if({slot} is null, null, struct(moment, {slot} as value))).value" if timed else f"{end}({slot})"
     if how in ("min", "max"):
-        return f"{how}({lane})"
+        return f"{how}({slot})"
     # A sum's last digits depend on the order of the rows, so they are rounded off: 0.7 + 0.1 is 0.8.
-    total, largest = f"{how}({lane})", f"max(abs({lane}))"
+    total, largest = f"{how}({slot})", f"max(abs({slot}))"
     scale = f"pow(10, 12 - floor(log10({largest})))"
     return f"if({largest} between 1e-10 and 1e12, rint({total} * {scale}) / {scale}, nanvl({total}, null))"
 
@@ -60,62 +61,63 @@ def _times_differ_in_a_step(kind: T.DataType, options: Options) -> bool:
 
 @dataclass
 class Readings:
-    """The aggregated lanes. `keys` name the columns that are not lanes, as mining/fragments.py has them."""
+    """A row for each transaction, `by` value and batch, with the aggregated slots. `keys` identify the transaction."""
 
     frame: DataFrame
     keys: list[str]
-    dealt: list[list[int]]  # by lane and round: the measure's number
+    layout: list[list[int]]  # by slot and batch: the index in `measures_of`, or -1 for an unused slot
     has_by: bool
 
     @staticmethod
     def of(frame: DataFrame, keys: dict[str, str], by: str, options: Options, zone: str) -> "Readings":
         """`keys` has the SQL of each key, for that zone."""
         measures, kinds = measures_of(options), {field.name: field.dataType for field in frame.schema}
-        lanes: list[tuple[str, list[int]]] = []
+        slots: list[tuple[str, list[int]]] = []
         by_aggregate = sorted(range(len(measures)), key=lambda at: measures[at].aggregate)
         for how, alike in groupby(by_aggregate, key=lambda at: measures[at].aggregate):
             numbers = list(alike)
-            lanes += [(how, numbers[first::_LANES]) for first in range(min(len(numbers), _LANES))]
-        rounds = max(len(numbers) for _, numbers in lanes)
-        dealt = [numbers + [-1] * (rounds - len(numbers)) for _, numbers in lanes]
+            slots += [(how, numbers[first::_SLOTS]) for first in range(min(len(numbers), _SLOTS))]
+        batches = max(len(numbers) for _, numbers in slots)
+        layout = [numbers + [-1] * (batches - len(numbers)) for _, numbers in slots]
         values = [*(number(measure.column, kinds[measure.column]) for measure in measures), "double(null)"]
-        deals = [
-            [f"{turn} as turn", *(f"{values[numbers[turn]]} as lane_{lane}" for lane, numbers in enumerate(dealt))]
-            for turn in range(rounds)
+        selects = [
+            [f"{batch} as batch", *(f"{values[numbers[batch]]} as slot_{slot}" for slot, numbers in enumerate(layout))]
+            for batch in range(batches)
         ]
-        structs = ", ".join(f"struct({', '.join(deal)})" for deal in deals)
+        structs = ", ".join(f"struct({', '.join(select)})" for select in selects)
         time = options.time
         moment = [f"{quoted(time)} as moment"] if time and _times_differ_in_a_step(kinds[time], options) else []
         placed = [f"{sql} as {name}" for name, sql in {**keys, "by": by}.items()]
-        columns = [*placed, *moment, *(deals[0] if rounds == 1 else [f"inline(array({structs}))"])]
+        columns = [*placed, *moment, *(selects[0] if batches == 1 else [f"inline(array({structs}))"])]
         rows = in_zone(frame, zone, lambda given: given.selectExpr(*columns))
         merged = [F.expr(_MERGED[name]).alias(name) for name in keys if name in _MERGED]
         merged += [
-            F.expr(_aggregated(f"lane_{at}", how, bool(moment))).alias(f"lane_{at}")
-            for at, (how, _) in enumerate(lanes)
+            F.expr(_aggregated(f"slot_{at}", how, bool(moment))).alias(f"slot_{at}")
+            for at, (how, _) in enumerate(slots)
         ]
-        constant = ([] if options.by else ["'' as by"]) + (["0 as turn"] if rounds == 1 else [])
-        grouping = [name for name in keys if name not in _MERGED] + ["by"] * bool(options.by) + ["turn"] * (rounds > 1)
+        constant = ([] if options.by else ["'' as by"]) + (["0 as batch"] if batches == 1 else [])
+        grouping = (
+            [name for name in keys if name not in _MERGED] + ["by"] * bool(options.by) + ["batch"] * (batches > 1)
+        )
         # Where Spark must sort to aggregate, it is quick only if the first key tells most rows apart.
         grouping.sort(key=lambda name: name != "time")
-        return Readings(
-            rows.groupBy(*grouping).agg(*merged).selectExpr("*", *constant), list(keys), dealt, bool(options.by)
-        )
+        aggregated = rows.groupBy(*grouping).agg(*merged).selectExpr("*", *constant)
+        return Readings(aggregated, list(keys), layout, bool(options.by))
 
     def prefixed(self, name: str) -> str:
         return f"concat(by, '.', {name})" if self.has_by else name
 
-    def lanes_of(self, measures: Collection[int]) -> list[int]:
-        return [lane for lane, numbers in enumerate(self.dealt) if any(number in measures for number in numbers)]
+    def slots_of(self, measures: Collection[int]) -> list[int]:
+        return [slot for slot, numbers in enumerate(self.layout) if any(number in measures for number in numbers)]
 
     def long(self, measures: Collection[int]) -> DataFrame:
         """The keys, `by`, `measure` and `value`, for each of these measures that has a value."""
         numbers = {
-            lane: ", ".join(str(n if n in measures else -1) for n in self.dealt[lane])
-            for lane in self.lanes_of(measures)
+            slot: ", ".join(str(n if n in measures else -1) for n in self.layout[slot])
+            for slot in self.slots_of(measures)
         }
         cells = ", ".join(
-            f"struct(array({table})[turn] as measure, lane_{lane} as value)" for lane, table in numbers.items()
+            f"struct(array({table})[batch] as measure, slot_{slot} as value)" for slot, table in numbers.items()
         )
         rows = self.frame.selectExpr(*self.keys, "by", f"inline(array({cells}))")
         return rows.where("measure >= 0 and value is not null")

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -16,7 +15,7 @@ from intertx_spark.fs.locations import Location
 from intertx_spark.options import Options
 from intertx_spark.readers.formats.partitions import Partitioning, Partitions
 from intertx_spark.readers.inputs import Inputs, for_each_file
-from intertx_spark.readers.raw import HIDDEN, Flaw, RawInput
+from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck, stacked
 from intertx_spark.readers.roles import column_roles, folded, named_columns, real_names, with_real_names
 from intertx_spark.readers.types.common_types import common_type, rounded, widened
 from intertx_spark.readers.wildcards import without_wildcards
@@ -47,7 +46,7 @@ class FileGroup:
         return self.partitioning.applied(spark.read.schema(schema)).options(**options.reader_options)
 
 
-class _Watched:
+class _FailureRecorder:
     """A file that remembers its own failure. Arrow raises OSError both for that and for damaged content."""
 
     def __init__(self, content: BinaryIO) -> None:
@@ -69,11 +68,11 @@ class _Watched:
 def opened_as(format_name: str, file: Location) -> Iterator[Any]:
     """The file for Arrow to read. Content that Arrow rejects is bad input."""
     with file.open() as content:
-        watched = _Watched(content)
+        recorder = _FailureRecorder(content)
         try:
-            yield watched
+            yield recorder
         except (OSError, pa.ArrowException) as error:
-            raise watched.failure or IntertxError(
+            raise recorder.failure or IntertxError(
                 f"The input cannot be opened: {file} cannot be read as {format_name} "
                 f"({str(error).strip().rstrip('.')}). Name its format, or write it again."
             ) from None
@@ -88,23 +87,19 @@ def read_columnar(
         return raws[0]
     kinds = [_kinds(raw.frame, scan.footer) for raw, scan in zip(raws, scans, strict=True)]
     common = _common_columns(kinds, scans)
-    frames, flaws = [], {flaw.condition: flaw for raw in raws for flaw in raw.flaws}
+    frames, checks = [], {check.condition: check for raw in raws for check in raw.checks}
     for raw, own in zip(raws, kinds, strict=True):
         columns, losses = [], []
         for name, kind in own.items():
-            spelt, wide = common[folded(name)]
-            columns.append(f"{widened(quoted(name), kind, wide, options.timezone)} AS {quoted(spelt)}")
+            real_name, wide = common[folded(name)]
+            columns.append(f"{widened(quoted(name), kind, wide, options.timezone)} AS {quoted(real_name)}")
             if loss := rounded(quoted(name), kind, wide):
                 losses.append(f"if({loss}, concat({literal(f'{name!r} has ')}, string({quoted(name)})), NULL)")
         if losses:
             columns.append(f"coalesce({', '.join(losses)}) AS {_ROUNDED}")
-            flaws[_ROUNDED] = Flaw(f"{_ROUNDED} IS NOT NULL", _ROUNDED, _too_many_digits)
+            checks[_ROUNDED] = RowCheck(f"{_ROUNDED} IS NOT NULL", _ROUNDED, _too_many_digits)
         frames.append(raw.frame.selectExpr(*columns))
-    return RawInput(stacked(frames), {}, list(flaws.values()))
-
-
-def stacked(frames: list[DataFrame]) -> DataFrame:
-    return reduce(lambda upper, lower: upper.unionByName(lower, allowMissingColumns=True), frames)
+    return RawInput(stacked(frames), {}, list(checks.values()))
 
 
 def _too_many_digits(found: str, place: str) -> str:
@@ -144,14 +139,14 @@ def _names(footer: Footer, partitioning: Partitioning) -> list[str]:
 
 
 def _used_columns(names_in: dict[Location, list[str]], options: Options) -> set[str]:
-    """Folded names. A file without one would give nulls in silence, which is right only for a wildcard's column."""
+    """The used columns' folded names. Each file must have them, unless only a wildcard matches them."""
     present = {folded(name): name for names in names_in.values() for name in names}
-    spelt_out = with_real_names(without_wildcards(options, list(present.values())), list(present.values()))
+    expanded = with_real_names(without_wildcards(options, list(present.values())), list(present.values()))
     named_by = {folded(name): option for option, name in named_columns(options)}
     needed = [(named_by.get(key, "where or derive"), present[key]) for key in column_roles(options) if key in present]
     for file, names in names_in.items():
         real_names(needed, names, str(file))
-    return set(column_roles(spelt_out) or present)
+    return set(column_roles(expanded) or present)
 
 
 def _kinds(frame: DataFrame, footer: Footer) -> dict[str, T.DataType]:

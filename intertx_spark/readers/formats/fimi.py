@@ -1,7 +1,6 @@
 """FIMI basket text: one transaction a line, items between blanks. The line's number is its time."""
 
 from dataclasses import replace
-from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -9,11 +8,11 @@ from pyspark.sql import functions as F
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
 from intertx_spark.readers.inputs import Inputs
-from intertx_spark.readers.raw import HIDDEN, Flaw, RawInput
+from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck, stacked
 from intertx_spark.readers.roles import column_roles
 from intertx_spark.readers.text_files import decoded_line, encoding_of, is_wide, misencoded
 
-_TEXT, _SOUND = f"{HIDDEN}text", f"{HIDDEN}sound"
+_TEXT, _VALID = f"{HIDDEN}text", f"{HIDDEN}valid"
 _SPLIT = ["input", "file", "start"]
 
 
@@ -31,14 +30,14 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
         )
     if is_wide(encoding):
         raise IntertxError(f"{file} is in {encoding.upper()}, which basket text cannot be. Save it as UTF-8.")
-    text, sound = decoded_line(encoding)
+    text, valid = decoded_line(encoding)
     reader = spark.read.options(recursiveFileLookup=True).options(**options.reader_options)
     numbered = "line" in column_roles(options)
     parts = [Inputs([root]) for root in inputs.roots] if numbered else [inputs]
     frames = [
         reader.text(part.uris(part.files)).select(
             text.alias(_TEXT),
-            sound.alias(_SOUND),
+            valid.alias(_VALID),
             F.lit(at).alias("input"),
             F.col("_metadata.file_path").alias("file"),
             F.col("_metadata.file_block_start").alias("start"),
@@ -46,20 +45,18 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
         for at, part in enumerate(parts)
         if part.files
     ]
-    frame = reduce(DataFrame.union, frames)
-    flaws = [Flaw(f"NOT {_SOUND}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
+    frame = stacked(frames)
+    checks = [RowCheck(f"NOT {_VALID}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
     items = F.array_remove(F.split(_TEXT, r"\s+"), "").alias("items")
-    if not numbered:
-        return RawInput(frame.select(items, _TEXT, _SOUND), {}, flaws, untyped=True)
-    if len(inputs.files) == 1 and inputs.files[0].name.endswith(".gz"):
+    if numbered and len(inputs.files) == 1 and inputs.files[0].name.endswith(".gz"):
         # One task reads all of a gzip file, so its rows' ids are the lines' numbers.
-        return RawInput(
-            frame.select((F.monotonically_increasing_id() + 1).alias("line"), items, _TEXT, _SOUND), {}, flaws, True
+        frame = frame.withColumn("line", F.monotonically_increasing_id() + 1)
+    elif numbered:
+        frame = _numbered(frame)
+        checks.append(
+            RowCheck("line IS NULL", _TEXT, lambda _, at: f"The input changed while it was read, {at}. Run again.")
         )
-    flaws.append(
-        Flaw("line IS NULL", _TEXT, lambda _, place: f"The input changed while it was read, {place}. Run again.")
-    )
-    return RawInput(_numbered(frame).select("line", items, _TEXT, _SOUND), {}, flaws, untyped=True)
+    return RawInput(frame.select(*(["line"] if numbered else []), items, _TEXT, _VALID), {}, checks, untyped=True)
 
 
 def _numbered(lines: DataFrame) -> DataFrame:

@@ -10,10 +10,9 @@ from pyspark.sql import types as T
 from intertx_spark.errors import IntertxError
 from intertx_spark.fs.locations import Location
 from intertx_spark.options import Options
-from intertx_spark.readers.formats.columnar import stacked
 from intertx_spark.readers.formats.partitions import Partitioning, Partitions
 from intertx_spark.readers.inputs import Inputs, for_each_file
-from intertx_spark.readers.raw import HIDDEN, Flaw, RawInput
+from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck, stacked
 from intertx_spark.readers.roles import column_roles, folded, named_columns, real_names
 from intertx_spark.readers.text_files import decoded, encoding_of, is_wide, misencoded, spark_charset
 from intertx_spark.sql.expressions import quoted
@@ -43,7 +42,7 @@ def read_json(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
 
     if {found for found, _ in groups} == {"utf-8"}:
         everything = spark.read.options(**settings).json(inputs.uris(inputs.files), recursiveFileLookup=True)
-        schema, flaws = everything.schema, []
+        schema, checks = everything.schema, []
         if _MALFORMED in schema.names:
             # Spark refuses a query that reads nothing but the malformed lines.
             text = f"coalesce({_MALFORMED}, to_json(struct(*)))"
@@ -63,7 +62,7 @@ def read_json(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
             raise _malformed(everything, f"get_json_object({_TEXT}, '$') IS NULL", _TEXT, schema, inputs, options)
         frames = [_parsed(frame, schema, settings) for frame in texts] if schema.names else []
         undecoded = f"contains({_TEXT}, '\ufffd')"  # what stands for bytes that cannot be decoded
-        flaws = [Flaw(undecoded, _TEXT, lambda text, place: misencoded(options.encoding, repr(text), place))]
+        checks = [RowCheck(undecoded, _TEXT, lambda text, place: misencoded(options.encoding, repr(text), place))]
     if not schema.names:
         return None
     # A key that an object lacks is null, whichever file it is in. A folder's column is not.
@@ -72,7 +71,7 @@ def read_json(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
     for frame, files in zip(frames, groups.values(), strict=True):
         needed = [(named_by.get(key, "where or derive"), key) for key in from_folders]
         real_names(needed, RawInput(frame, {}).columns, str(files[0]))
-    return RawInput(stacked(frames), {}, flaws)
+    return RawInput(stacked(frames), {}, checks)
 
 
 def _texts(reader: DataFrameReader, uris: list[str], encoding: str, whole: bool) -> DataFrame:
@@ -116,7 +115,7 @@ def _malformed(
     )
     if schema.names == [_MALFORMED]:
         return IntertxError(f"The first line of {inputs.files[0]} {advice}")
-    flaw = Flaw(condition, text, lambda value, place: f"The text {value!r} {place} {advice}")
-    return RawInput(frame, {"files": len(inputs.files)}).explain([flaw]) or IntertxError(
+    check = RowCheck(condition, text, lambda value, place: f"The text {value!r} {place} {advice}")
+    return RawInput(frame, {"files": len(inputs.files)}).explain([check]) or IntertxError(
         f"A line of {inputs.roots[0]} {advice}"
     )

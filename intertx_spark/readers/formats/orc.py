@@ -13,7 +13,7 @@ from intertx_spark.fs.locations import Location
 from intertx_spark.options import Options
 from intertx_spark.readers.formats.columnar import FileGroup, Footer, opened_as, read_columnar
 from intertx_spark.readers.inputs import Inputs
-from intertx_spark.readers.raw import HIDDEN, Flaw, RawInput
+from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck
 from intertx_spark.readers.roles import column_roles, folded
 from intertx_spark.readers.types.dates import wall_clock
 from intertx_spark.readers.wildcards import has_wildcards
@@ -120,4 +120,4 @@ def _as_written(frame: DataFrame, names: list[str], writer: _WriterInfo, machine
     # Each zone has a column of its own, as its message differs.
     doubt = f"{_AMBIGUOUS}_{zone.encode().hex()}"
     frame = frame.selectExpr(*selected, f"coalesce({', '.join(doubts)}) AS {doubt}")
-    return RawInput(frame, {}, [Flaw(f"{doubt} IS NOT NULL", doubt, message)])
+    return RawInput(frame, {}, [RowCheck(f"{doubt} IS NOT NULL", doubt, message)])

@@ -20,15 +20,14 @@ def read_parquet(spark: SparkSession, inputs: Inputs, options: Options) -> RawIn
             stored = spark_schema(pa.schema([(name, _readable(kind)) for name, kind in columns]), counts)
         else:
             stored = spark.read.option("recursiveFileLookup", True).parquet(scan.files[0].uri).schema
-        return RawInput(
-            restore_times(scan.reader(spark, stored, options).parquet(*inputs.uris(scan.files)), counts), {}
-        )
+        frame = scan.reader(spark, stored, options).parquet(*inputs.uris(scan.files))
+        return RawInput(restore_times(frame, counts), {})
 
     return read_columnar(inputs, options, _footer, read)
 
 
 def _footer(file: Location) -> Footer:
-    """Parquet has no unit of seconds, so that can stand for Spark's old 96-bit times. The detail is any nanoseconds."""
+    """Its `detail` is whether a column has nanoseconds. INT96 times get the unit "s", which no other column has."""
     with opened_as("Parquet", file) as content:
         parquet = pq.ParquetFile(content, coerce_int96_timestamp_unit="s")
         schema = parquet.schema_arrow

@@ -1,4 +1,4 @@
-"""Arrow's times travel as plain counts, since Spark refuses nanoseconds and would put naive times in its own zone."""
+"""Arrow's times are passed as integers, since Spark refuses nanoseconds and would put naive times in its own zone."""
 
 import pyarrow as pa
 from pyspark.sql import DataFrame

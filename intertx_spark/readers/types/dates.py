@@ -5,7 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
-from intertx_spark.sql.expressions import literal
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from intertx_spark.errors import IntertxError
+from intertx_spark.sql.expressions import is_transient, literal
 from intertx_spark.sql.regexes import fits, matches, rewritten
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
@@ -21,14 +25,17 @@ _YEAR_MONTH = "([0-9]{4})[-/]([0-9]{2})$"
 _YEAR_LAST = f"([0-9]{{1,2}})[-/.]([0-9]{{1,2}})[-/.]{_YEAR}"
 # Each has the day, which may be empty, and then the year.
 _NAMED = f"{_WEEKDAY}(?:{_DAY}[-/. ]*{_MONTH}[-/, ]*|{_MONTH}[-/ ]*{_DAY}[-/, ]+|{_MONTH}[- ](?=[0-9]{{4}}$)){_YEAR}"
-_GAP, _CLOCK, _HALF = "(?:T|,? +)", "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?", "[ \u202f]?[AP]M"
+_GAP, _CLOCK, _AM_PM = "(?:T|,? +)", "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?", "[ \u202f]?[AP]M"
+_TWELVE_HOUR_CLOCK = f"(?<![0-9:])(?:0?[0-9]|1[0-2])(:[0-9:.,]+){_AM_PM}"
 _ZONE = "Z|UTC|GMT|[-+](?:0[0-9]|1[0-7])(?::?[0-5][0-9])?"
 ISO_DATE, _ISO_CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0-9]+)?"
 
 # These are tried on text in capitals.
-DATE = f"(?:{_YEAR_FIRST}|{_YEAR_MONTH}|{_YEAR_LAST}|{_NAMED})(?:{_GAP}{_CLOCK}(?:{_HALF})?(?: ?(?:{_ZONE}))?)?"
+DATE = f"(?:{_YEAR_FIRST}|{_YEAR_MONTH}|{_YEAR_LAST}|{_NAMED})(?:{_GAP}{_CLOCK}(?:{_AM_PM})?(?: ?(?:{_ZONE}))?)?"
 _HAS_CLOCK = ".*:.*"
-_HAS_ZONE = f".*:[0-9]{{2}}(?:[.,][0-9]+)?(?:{_HALF})? ?({_ZONE})"
+_BEFORE_ZONE = f":[0-9]{{2}}(?:[.,][0-9]+)?(?:{_AM_PM})? ?"
+_HAS_ZONE = f".*{_BEFORE_ZONE}(?:{_ZONE})"
+_ZONE_OR_DEFAULT = f"(?:{_BEFORE_ZONE}(?=(?:{_ZONE})[|])|[|])([^|]*)"  # in "time|default zone"
 _COMMON = "(?:[0-9]{4}|[0-9]+[-/.][0-9]+[-/.][0-9]{4})[-+/.,:0-9 TZ]*"
 _ORDER_MATTERS = f"(?!0?([0-9]+)[-/.]0?\\1[-/.]){_YEAR_LAST}.*"
 _PROOFS = {
@@ -63,7 +70,7 @@ def is_year_last(value: str) -> bool:
 
 
 def proven_order(values: Collection[str]) -> str | None:
-    """The order that most of the values allow alone. Any that need the other then fail to parse."""
+    """The order of day and month that more of the values need. Those that need the other then fail to parse."""
     votes = {order: sum(fits(proof, value) for value in values) for order, proof in _PROOFS.items()}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
@@ -74,49 +81,51 @@ def wall_clock(microseconds: str) -> str:
 
 
 @dataclass(frozen=True)
-class Spelling:
+class DateFormat:
     """How one column writes its times."""
 
     type: str  # date, timestamp_ntz or timestamp
     order: str | None
-    only_year_last: bool = False  # other spellings are null
+    only_year_last: bool = False  # dates of any other format give null
     only_common: bool = False  # each value `is_common`, which halves the code that Spark must compile
 
     @staticmethod
-    def of(values: Collection[str], order: str | None) -> "Spelling":
+    def of(values: Collection[str], order: str | None) -> "DateFormat":
         def seen(trait: str) -> bool:
             return any(fits(trait, value.upper()) for value in values)
 
-        return Spelling("timestamp" if seen(_HAS_ZONE) else "timestamp_ntz" if seen(_HAS_CLOCK) else "date", order)
+        return DateFormat("timestamp" if seen(_HAS_ZONE) else "timestamp_ntz" if seen(_HAS_CLOCK) else "date", order)
 
     def parsed(self, value: str, zone: str) -> str:
         """SQL for the time, or null. Where only some values carry a zone, the others are taken to be in `zone`."""
         text = f"upper({value})"
-        written = f"nullif(regexp_extract({text}, {literal(f'^{_HAS_ZONE}$')}, 1), '')"
+        own_zone = f"regexp_extract(concat({text}, {literal(f'|{zone}')}), {literal(_ZONE_OR_DEFAULT)}, 1)"
         wall = self._iso_text(text)
         if self.type == "date":
             plain, other = ISO_DATE, f"IF(contains({value}, ':'), NULL, try_cast({wall} AS timestamp_ntz))"
         elif self.type == "timestamp":
             plain = f"{ISO_DATE}{_ISO_CLOCK}(?:Z|[-+][0-9]{{2}}:[0-9]{{2}})"
-            other = f"try_cast(concat({wall}, ' ', coalesce({written}, {literal(zone)})) AS timestamp)"
+            other = f"try_cast(concat({wall}, ' ', {own_zone}) AS timestamp)"
         else:
             plain = f"{ISO_DATE}(?:{_ISO_CLOCK})?"
-            local = literal(zone)
-            other = f"convert_timezone(coalesce({written}, {local}), {local}, try_cast({wall} AS timestamp_ntz))"
+            other = f"convert_timezone({own_zone}, {literal(zone)}, try_cast({wall} AS timestamp_ntz))"
         if self.only_year_last:
             return f"CASE WHEN {matches(value, f'{_YEAR_LAST}.*')} THEN CAST({other} AS {self.type}) END"
         quick = f"WHEN {matches(value, plain)} THEN try_cast({value} AS {self.type})"
         return f"CASE {quick} ELSE CAST({other} AS {self.type}) END"
 
     def _iso_text(self, text: str) -> str:
-        """Year-month-day and a clock with seconds, without a zone. It is null for what is not a time."""
+        """Year-month-day and a clock with seconds, without a zone. What is not a time gives text that no cast reads.
+
+        Spark generates code for each use of an expression, and the JVM compiles no method of over 8,000 bytes. So
+        each step here uses the one before just once. `~` joins the parts of a date that is already in order.
+        """
         iso = f"regexp_extract({text}, {literal(f'^{DATE}$')}, 0)"
-        iso = rewritten(iso, f"^{_YEAR_MONTH}", "$1-$2-1")
         if not (self.only_year_last or self.only_common):
             name = f"regexp_extract({text}, {literal(_MONTHS.replace(' ', '|'))}, 0)"
             month = f"CAST((instr({literal(_MONTHS)}, {name}) + 3) DIV 4 AS string)"
             iso = f"regexp_replace({iso}, {literal(f'^{_NAMED}')}, concat('$3~', {month}, '~0$1$2'))"
-            iso = rewritten(iso, "~0$", "~1")
+        iso = rewritten(iso, "(?:^([0-9]{4}[-/][0-9]{2})|~0)$", "$1~1")  # a month without a day means its first
         # Where no order is known, only 01/01 and the like can be read.
         if self.order:
             iso = rewritten(iso, f"^{_YEAR_LAST}", "$3~$2~$1" if self.order == DAY_FIRST else "$3~$1~$2")
@@ -124,11 +133,11 @@ class Spelling:
             iso = rewritten(iso, f"^0?([0-9]+)[-/.]0?\\1[-/.]{_YEAR}", "$2~$1~$1")
         if not self.only_common:
             iso = rewritten(rewritten(iso, "^(69|[7-9][0-9])~", "19$1~"), "^([0-9]{2})~", "20$1~")
-            hour = f"try_cast(regexp_extract({text}, '([0-9]+):', 1) AS int)"
-            hour = f"CASE WHEN {hour} <= 12 THEN {hour} % 12 + IF(contains({text}, 'PM'), 12, 0) ELSE {hour} END"
-            iso = f"regexp_replace({iso}, {literal(f'[0-9]+(:[0-9:.,]+){_HALF}')}, concat(coalesce({hour}, 0), '$1'))"
+            hour = f"coalesce(try_cast(regexp_extract({text}, '([0-9]+):', 1) AS int), 0)"
+            hour = f"{hour} % 12 + IF(contains({text}, 'PM'), 12, 0)"
+            iso = f"regexp_replace({iso}, {literal(_TWELVE_HOUR_CLOCK)}, concat({hour}, '$1'))"
         day = "([0-9]{4})[-/.~]([0-9]+)[-/.~]0?([0-9]+)"
-        clock = f"(?:{_GAP}([0-9]+):([0-9]+)(?::([0-9]+)(?:[.,]([0-9]+))?)?(?: ?(?:{_ZONE}))?)?"
+        clock = f"(?:{_GAP}([0-9]+):([0-9]+)(?::([0-9]+)(?:[.,]([0-9]+))?)?(?:{_AM_PM})?(?: ?(?:{_ZONE}))?)?"
         # A zero before each part stands in for an absent one, and the last step takes the spare zeros away.
         iso = rewritten(iso, f"^(?:{day}{clock}|.*)$", "$1-$2-$3 0$4:0$5:0$6.$7")
         return rewritten(iso, "([ :])0([0-9]{2})", "$1$2")
@@ -155,3 +164,18 @@ def by_pattern(value: str, pattern: str) -> str:
     # to_timestamp_ntz raises under ANSI mode and has no try_ form, while from_csv gives null.
     settings = f"map('timestampNTZFormat', {strict}, 'sep', {literal(chr(1))})"
     return f"CAST(from_csv({value}, 'time timestamp_ntz', {settings}).time AS {pattern_type(pattern)})"
+
+
+def check_pattern(spark: SparkSession, pattern: str) -> None:
+    problem = IntertxError(
+        f"time_format is {pattern!r}. Give day-first, month-first or a Spark datetime pattern with a year, "
+        "such as 'dd/MM/yyyy HH:mm' (M is the month and m the minute)."
+    )
+    if "%" in pattern or "y" not in pattern or ("d" in pattern and not {"M", "L"} & set(pattern)):
+        raise problem
+    try:
+        spark.sql(f"SELECT try_to_timestamp(t, {literal(pattern)}) FROM VALUES ('') v(t)").take(1)
+    except PySparkException as error:
+        if is_transient(error):
+            raise
+        raise problem from None

@@ -35,7 +35,7 @@ def marks(value: str) -> tuple[str, ...]:
 
 
 def proven_mark(values: Iterable[str]) -> str | None:
-    """The mark that most of the values allow alone."""
+    """The mark that more of the values need, or None if each reads with both."""
     votes = [allowed[0] for allowed in map(marks, values) if len(allowed) == 1]
     return max(".,", key=votes.count) if votes else None
 
@@ -47,11 +47,11 @@ def is_missing(value: str) -> str:
 def as_double(value: str, mark: str) -> str:
     thousands = "," if mark == "." else "."
     plain = f"translate({value}, {literal(_MINUS + mark + thousands + _GAPS + _CURRENCIES)}, '-.')"
-    spelt = f"CASE WHEN {matches(value, NUMBER[mark])} THEN try_cast({plain} AS double) END"
+    formatted = f"CASE WHEN {matches(value, NUMBER[mark])} THEN try_cast({plain} AS double) END"
     # Spark's own cast is quick, but would take 1d and 2f for numbers.
     suffixed = " OR ".join(f"endswith({value}, '{letter}')" for letter in "dDfF")
     quick = f"IF({suffixed}, NULL, nanvl(try_cast({value} AS double), NULL))"
-    return f"coalesce({quick}, {spelt})" if mark == "." else spelt
+    return f"coalesce({quick}, {formatted})" if mark == "." else formatted
 
 
 def as_integer(value: str, mark: str) -> str:

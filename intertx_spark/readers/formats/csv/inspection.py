@@ -27,7 +27,7 @@ _LONGEST_ROW = 2**27
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadSettings:
     """How Spark must read a file."""
 
     layout: CsvLayout
@@ -45,7 +45,7 @@ class CsvInspection:
     commas: bool = False  # some value may be a number with a comma in it
     unsearched: list[Location] = field(default_factory=list)
 
-    def readings(self, spark: SparkSession, inputs: Inputs) -> dict[Location, Reading]:
+    def readings(self, spark: SparkSession, inputs: Inputs) -> dict[Location, ReadSettings]:
         small = sum(file.size() * _byte_cost(file) for file in inputs.files) <= SEARCHED_ON_DRIVER
         readings = {file: self.look_at(file, to_end=small) for file in inputs.files}
         alike: dict[tuple[Dialect, str], list[Location]] = defaultdict(list)
@@ -57,11 +57,11 @@ class CsvInspection:
             readings |= {file: self.look_at(file) for file in files if sizes and file.size() in sizes}
         return readings
 
-    def look_at(self, file: Location, to_end: bool = True) -> Reading:
+    def look_at(self, file: Location, to_end: bool = True) -> ReadSettings:
         encoding = encoding_of(file, self.options.encoding)
         with open_text(file, encoding) as text:
             start = read_lines(text, HEAD)
-            reading = Reading(find_layout(start, self.options, file), encoding, is_wide(encoding))
+            reading = ReadSettings(find_layout(start, self.options, file), encoding, is_wide(encoding))
             sampled = self.sampled < SAMPLED
             start += read_lines(text, SAMPLED - self.sampled) if sampled else ""
             more = read_lines(text, 1)
@@ -89,7 +89,7 @@ class CsvInspection:
             if name in used:
                 self.sample.setdefault(name, set()).update(row[at] for row in rows)
 
-    def _search(self, file: Location, reading: Reading, chunk: str, rest: IO[str]) -> bool:
+    def _search(self, file: Location, reading: ReadSettings, chunk: str, rest: IO[str]) -> bool:
         """Reads to the file's end, and tells whether a row spans lines. An open quote would swallow rows: an error."""
         dialect, spans, before = reading.layout.dialect, False, 0
         while chunk:
@@ -122,10 +122,10 @@ class CsvInspection:
         return quoted
 
     def _search_in_spark(self, spark: SparkSession, uris: list[str], dialect: Dialect, encoding: str) -> set[int]:
-        """The sizes of the files that have bad bytes, or a line that ends in quotes. Spark spells paths its own way."""
-        line, sound = decoded_line(encoding)
+        """The files with bad bytes or a line that ends in quotes, by size, as Spark's paths differ from ours."""
+        line, valid = decoded_line(encoding)
         quoted = line.contains(dialect.quote) if dialect.quote else F.lit(False)
-        suspect = ~sound | (quoted & line.rlike(dialect.open_line())) if dialect.quote else ~sound
+        suspect = ~valid | (quoted & line.rlike(dialect.open_line())) if dialect.quote else ~valid
         commas = (quoted if dialect.delimiter == "," else line.contains(",")) & line.rlike(dialect.comma_in_number())
         sizes, has_commas, is_ascii = (
             spark.read.text(uris, recursiveFileLookup=True)

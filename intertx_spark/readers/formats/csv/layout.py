@@ -13,7 +13,7 @@ from intertx_spark.options import Options
 from intertx_spark.readers.roles import folded, named_columns
 
 _DELIMITERS = ",;\t|"
-_SPELT = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
 _LOOKED_AT = 200
 _BLANKS = "".join(map(chr, range(33)))  # what Spark's reader takes off both ends of a field
 
@@ -92,7 +92,7 @@ def _dialects(head: str, options: Options) -> list[Dialect]:
     given = options.delimiter or setting(options, "sep", "delimiter") or (declared and declared[1])
     if not given:
         return [replace(dialect, delimiter=each) for each in _DELIMITERS if each in head or each == ","]
-    delimiter = _SPELT.get(given.lower(), given)
+    delimiter = _DELIMITER_NAMES.get(given.lower(), given)
     if len(delimiter) != 1 or delimiter in f"\r\n{quote}":
         raise IntertxError(f"delimiter is {given!r}. Give one character, such as ';', or the word tab.")
     return [replace(dialect, delimiter=delimiter)]

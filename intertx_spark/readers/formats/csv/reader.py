@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -11,10 +10,11 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from intertx_spark.fs.locations import Location
 from intertx_spark.options import Options
-from intertx_spark.readers.formats.csv.inspection import HEAD, CsvInspection, Reading, malformed
+from intertx_spark.readers.formats.csv.inspection import HEAD, CsvInspection, ReadSettings, malformed
 from intertx_spark.readers.formats.csv.layout import CsvLayout, find_layout, setting, with_unnamed
+from intertx_spark.readers.formats.partitions import Partitioning
 from intertx_spark.readers.inputs import Inputs, partition_of
-from intertx_spark.readers.raw import HIDDEN, Flaw, RawInput
+from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck, stacked
 from intertx_spark.readers.roles import column_roles, folded, named_columns, real_names
 from intertx_spark.readers.text_files import decoded, encoding_of, open_text, read_lines, spark_charset
 from intertx_spark.readers.types.dates import is_date
@@ -23,8 +23,8 @@ from intertx_spark.sql.expressions import literal, quoted
 from intertx_spark.sql.regexes import rewritten
 
 _MALFORMED = f"{HIDDEN}malformed"
-# What the files of one scan share: the reading, and the folder above their partition columns with those columns.
-_Kind = tuple[Reading, Location | None, tuple[str, ...]]
+# What the files of one scan share: how they are read, and their partition folders.
+_ScanKey = tuple[ReadSettings, Partitioning]
 _JOINT = "\x1f"
 _PADDING = '[\\x00-\\x1e \\ufeff"]'  # what Python and Spark may take off a field differently
 _NO_HEADER = " If the file has no header, name its columns with columns."
@@ -33,15 +33,15 @@ _NO_HEADER = " If the file has no header, name its columns with columns."
 def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput | None:
     """None if no file holds anything."""
     scan = CsvInspection(options)
-    groups: dict[_Kind, list[Location]] = defaultdict(list)
-    above: dict[_Kind, list[tuple[str, ...]]] = defaultdict(list)
+    groups: dict[_ScanKey, list[Location]] = defaultdict(list)
+    above: dict[_ScanKey, list[tuple[str, ...]]] = defaultdict(list)
     title_rows = 0
     for file, reading in scan.readings(spark, inputs).items():
         layout = reading.layout
         if layout.names:
             base, values = partition_of(file, hidden_by=layout.names)
             # Titles often hold the day of the export, which must not give each file a scan of its own.
-            kind = replace(reading, layout=replace(layout, above=layout.above[-1:])), base, tuple(values)
+            kind = replace(reading, layout=replace(layout, above=layout.above[-1:])), Partitioning(base, tuple(values))
             title_rows = max(title_rows, len(layout.above) - 1)
             groups[kind].append(file)
             above[kind] += layout.above if len(layout.above) > 1 else ()
@@ -50,16 +50,19 @@ def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput 
     if not groups:
         return None
 
+    headers = {kind: [*kind[0].layout.names, *kind[1].names] for kind in groups}
     spelling: dict[str, str] = {}
     frames = []
     for kind, files in groups.items():
-        reading, _, partitions = kind
-        names = [*reading.layout.names, *partitions]
+        names = headers[kind]
         _check_names(names, options, files[0])
         names = [spelling.setdefault(folded(name), name) for name in _distinct(with_unnamed(names))]
-        frames.append(_read_alike(spark, inputs.uris(files), kind, above[kind], names, options))
-    frame = reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), frames)
-    _check_all_have(groups, spelling, options)
+        frames.append(_read_group(spark, inputs.uris(files), kind, above[kind], names, options))
+    used = column_roles(options)
+    # A column that the SQL reads would be null, in silence, for the files without it.
+    needed = [("where or derive", spelling[name]) for name in sorted(used.keys() & spelling.keys())]
+    for kind, files in groups.items():
+        real_names(needed, with_unnamed(headers[kind]), str(files[0]))
 
     first = next(iter(groups))[0]
     facts = {
@@ -67,15 +70,14 @@ def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput 
         "encoding": first.encoding,
         "header": not options.columns,
         "title_rows": title_rows,
-        "quoted_line_breaks": any(reading.multiline for reading, _, _ in groups),
+        "quoted_line_breaks": any(reading.multiline for reading, _ in groups),
     }
-    flaws = [Flaw(f"{_MALFORMED} IS NOT NULL", _MALFORMED, malformed)]
-    used = column_roles(options)
+    checks = [RowCheck(f"{_MALFORMED} IS NOT NULL", _MALFORMED, malformed)]
     sample = {name: scan.sample.get(key, set()) for key, name in spelling.items() if key in used}
-    in_files = {folded(name) for reading, _, _ in groups for name in with_unnamed(reading.layout.names)}
+    in_files = {folded(name) for reading, _ in groups for name in with_unnamed(reading.layout.names)}
     complete = {name for name in sample if scan.sampled_all or folded(name) not in in_files}
     beyond_ascii = {name for name in sample if not scan.ascii and folded(name) in in_files}
-    return RawInput(frame, facts, flaws, True, sample, complete, scan.commas, beyond_ascii)
+    return RawInput(stacked(frames), facts, checks, True, sample, complete, scan.commas, beyond_ascii)
 
 
 def csv_columns(inputs: Inputs, options: Options) -> list[str]:
@@ -94,21 +96,13 @@ def _check_names(names: list[str], options: Options, file: Location) -> None:
     real_names(named_columns(options), present, str(file), _NO_HEADER if headless else "")
 
 
-def _check_all_have(groups: dict[_Kind, list[Location]], spelling: dict[str, str], options: Options) -> None:
-    """A column that the SQL reads would be null, in silence, for the files without it."""
-    used = column_roles(options).keys() & spelling.keys()
-    for (reading, _, partitions), files in groups.items():
-        names = with_unnamed([*reading.layout.names, *partitions])
-        real_names((("where or derive", spelling[name]) for name in sorted(used)), names, str(files[0]))
-
-
 def _distinct(names: list[str]) -> list[str]:
     """A column whose name is taken gets its position as a suffix."""
     first = {folded(name): at for at, name in reversed(list(enumerate(names)))}
     return [name if first[folded(name)] == at else f"{name}_c{at}" for at, name in enumerate(names)]
 
 
-def _header_for_spark(reading: Reading, partitions: tuple[str, ...]) -> list[str] | None:
+def _header_for_spark(reading: ReadSettings, partitions: tuple[str, ...]) -> list[str] | None:
     """The first row's fields, if they can be the schema's names. Spark warns of each header that differs from those."""
     layout = reading.layout
     if len(layout.above) != 1 or len(layout.above[0]) != len(layout.names):
@@ -119,28 +113,28 @@ def _header_for_spark(reading: Reading, partitions: tuple[str, ...]) -> list[str
     return names if len({name.lower() for name in [*names, *partitions]}) == len(names) + len(partitions) else None
 
 
-def _known_by_value(layout: CsvLayout, options: Options) -> bool:
-    """Whether a filter surely finds the header, and takes no row of data for it."""
+def _header_can_be_filtered(layout: CsvLayout, options: Options) -> bool:
+    """Whether a filter on the rows' values surely drops the header, and never a row of data."""
     plain = re.compile(rf"[^\n\\{re.escape(layout.dialect.delimiter)}]*")
     cells = [cell for row in layout.above for cell in row]
     return len(layout.names) > 1 and all(map(plain.fullmatch, cells)) and setting(options, "nullvalue") not in cells
 
 
-def _read_alike(
+def _read_group(
     spark: SparkSession,
     uris: list[str],
-    kind: _Kind,
+    kind: _ScanKey,
     titled: list[tuple[str, ...]],
     names: list[str],
     options: Options,
 ) -> DataFrame:
     """`titled` has the rows before the data in the files that have titles."""
-    reading, base, partitions = kind
-    layout, dialect = reading.layout, reading.layout.dialect
+    reading, partitioning = kind
+    layout, dialect, partitions = reading.layout, reading.layout.dialect, partitioning.names
     fields = [f"{HIDDEN}{at}" for at in range(len(layout.names))]
     header = None if titled else _header_for_spark(reading, partitions)
     # When Spark reads by whole files, it takes a byte-order mark for a part of the header.
-    by_value = bool(layout.above) and (not header or reading.multiline) and _known_by_value(layout, options)
+    by_value = bool(layout.above) and (not header or reading.multiline) and _header_can_be_filtered(layout, options)
     stored = header if header and not by_value else fields
     schema = StructType([StructField(name, StringType()) for name in [*stored, _MALFORMED, *partitions]])
     reader = spark.read.schema(schema).options(**options.reader_options)
@@ -158,8 +152,7 @@ def _read_alike(
         ignoreTrailingWhiteSpace=True,
         maxColumns=len(fields) + 20_480,
     )
-    reader = reader.option("basePath", base.plain_uri) if base else reader.option("recursiveFileLookup", True)
-    frame = reader.csv(uris).toDF(*fields, _MALFORMED, *partitions)
+    frame = partitioning.applied(reader).csv(uris).toDF(*fields, _MALFORMED, *partitions)
     if spark_charset(reading.encoding) == "ISO-8859-1":
         text = [decoded(F.col(name), reading.encoding).alias(name) for name in [*fields, _MALFORMED]]
         frame = frame.select(*text, *map(quoted, partitions))
