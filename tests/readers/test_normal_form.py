@@ -15,7 +15,7 @@ def test_spellings_of_an_item_share_a_code():
     items = [[APART, "a\u00a0b"], ["\u202f", None], [f"\t{JOINED}\u3000", "a b "]]
     [(fragment, input_stats)] = pack([pa.record_batch({"items": items})], 0)
     assert input_stats.items.to_pydict() == {"item": [JOINED, "a b"], "count": [2, 2]}
-    assert (fragment.cells.ptr.tolist(), fragment.cells.items.tolist()) == ([0, 2, 2, 4], [0, 1, 0, 1])
+    assert (fragment.transactions.ptr.tolist(), fragment.transactions.items.tolist()) == ([0, 2, 2, 4], [0, 1, 0, 1])
 
 
 def test_links_and_under():
