@@ -1,4 +1,4 @@
-"""The errors that users are meant to see, which of them a failure is, and helpers for wording them."""
+"""The two errors that users see, functions that tell which one a failure is, and helpers for their messages."""
 
 import errno
 import re
@@ -18,7 +18,7 @@ _TRANSIENT = re.compile(
     r"|Premature end of Content-Length|Status Code: (429|5\d\d)|Python worker exited unexpectedly)",
     re.MULTILINE,
 )
-# These quote the user's values, and a log's values may well name a network error.
+# These Spark errors quote a value from the data. In a log, that value may itself look like a network error.
 _QUOTES_A_ROW = re.compile(r"\[(CAST_|CANNOT_PARSE|USER_RAISED|MALFORMED_RECORD)")
 
 
@@ -31,12 +31,12 @@ class RunFailure(RuntimeError):
 
 
 def is_bad_path(error: OSError) -> bool:
-    """Whether the path is missing, forbidden, of the wrong kind, read-only or badly named, which no retry cures."""
+    """Whether the path is missing, forbidden, of the wrong kind, read-only or badly named, so a retry would fail."""
     return isinstance(error, _BAD_PATH_TYPES) or error.errno in _BAD_PATH_NUMBERS
 
 
 def transient_cause(trace: str) -> str | None:
-    """The last line of a JVM's trace that blames the network, the disk, memory or a lost executor."""
+    """The last line of a JVM stack trace that names a failure of the network, the disk, memory or an executor."""
     if _QUOTES_A_ROW.search(trace):
         return None
     causes = [line for line in trace.splitlines() if not line.lstrip().startswith("at ") and _TRANSIENT.search(line)]

@@ -1,6 +1,6 @@
-"""What to undo when a signal ends a command, and the steps that it must not cut short.
+"""Cleanup for when a signal ends a command, and protection for steps that must not be interrupted.
 
-The work only declares these. `cli/signals.py` acts on them from a thread of its own, wherever the work then is.
+Code registers its cleanup here. On a signal, cli/runtime/signals.py runs it from another thread.
 """
 
 import signal
@@ -37,9 +37,9 @@ def afterwards(undo: Callable[[], object]) -> Iterator[None]:
 
 @contextmanager
 def signals_held(unless: Callable[[], bool] = lambda: False) -> Iterator[None]:
-    """Puts off Python's handlers of the signals that end a program until the block is over."""
+    """Delays the Python handlers of SIGINT, SIGTERM and SIGHUP until the block ends, unless `unless()` is true."""
     if threading.current_thread() is not threading.main_thread():
-        yield  # they run only on the main thread
+        yield  # handlers run only on the main thread
         return
     handlers = {int(number): handler for number in SIGNALS if callable(handler := signal.getsignal(number))}
     held = []
@@ -63,7 +63,7 @@ def signals_held(unless: Callable[[], bool] = lambda: False) -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A short step that is better finished than undone. A stopped command waits a moment for it, or never begins it."""
+    """For a short step that should finish once begun. A stopped command waits briefly for it, or never begins it."""
     if threading.current_thread() is threading.main_thread():
         with signals_held(), finishing:
             yield

@@ -1,30 +1,55 @@
 """Imports point one way, and the inner layers need no Spark."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import intertx_spark
 
 PACKAGE = Path(intertx_spark.__file__).parent
-LAYERS = ["cli", "api", "report", "model", "storage", "cluster", "prepare", "readers", "sql", "mining", "kernels"]
+# A layer may import only those after it. "" is the package's own __init__.py.
+LAYERS = [
+    *("__main__", "cli", "", "api", "report", "model", "synthetic", "storage", "cluster", "prepare", "readers", "sql"),
+    *("mining", "kernels", "items", "options", "fs", "clock", "stopping", "limits", "errors", "version"),
+]
+FILES = {
+    ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in PACKAGE.rglob("*.py")
+}
 
 
-def imports(layer):
-    for file in [*PACKAGE.glob(f"{layer}/**/*.py"), *PACKAGE.glob(f"{layer}.py")]:
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                module = [node.module] if isinstance(node, ast.ImportFrom) else []
-                yield from ((file.name, ".".join([*module, alias.name]).split(".")) for alias in node.names)
+def imports(file):
+    """Every module that a file imports, also inside functions, for type checkers only, or with import_module."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        match node:
+            case ast.Import(names=names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module=module, names=names, level=level):
+                assert not level, f"{file} has a relative import"
+                yield from (name if (name := f"{module}.{alias.name}") in FILES else module for alias in names)
+            case ast.Call(func=ast.Name(id="import_module"), args=[ast.Constant(value=name)]):
+                yield name
+
+
+IMPORTS = {module: set(imports(file)) for module, file in FILES.items()}
+
+
+def layer(module):
+    return module.partition(".")[2].partition(".")[0]
 
 
 def test_no_layer_imports_one_above_it():
-    found = {
-        (layer, name[1]) for layer in LAYERS for _, name in imports(layer) if name[0] == "intertx_spark" and name[1:]
-    }
-    between = {(layer, used) for layer, used in found if used in LAYERS}
-    assert ("mining", "kernels") in between
-    assert [(layer, used) for layer, used in between if LAYERS.index(used) < LAYERS.index(layer)] == []
+    assert set(map(layer, FILES)) == set(LAYERS)
+    pairs = [(module, used) for module in FILES for used in IMPORTS[module] if used in FILES]
+    assert ("mining", "kernels") in {(layer(module), layer(used)) for module, used in pairs}
+    assert [(module, used) for module, used in pairs if LAYERS.index(layer(used)) < LAYERS.index(layer(module))] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert "intertx_spark.api" in IMPORTS["intertx_spark"]
+    TopologicalSorter(IMPORTS).prepare()  # raises CycleError, which lists the circle
 
 
 def test_the_miner_and_its_kernels_import_no_spark():
-    assert [file for layer in LAYERS[-2:] for file, name in imports(layer) if name[0] in ("pyspark", "py4j")] == []
+    inner = [module for module in FILES if layer(module) in ("mining", "kernels")]
+    assert [module for module in inner for used in IMPORTS[module] if used.startswith(("pyspark", "py4j"))] == []

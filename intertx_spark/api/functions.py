@@ -1,7 +1,6 @@
 """The Python interface: `mine`, `inspect` and `load`."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -10,8 +9,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import to_arrow_type
 
-from intertx_spark import __version__
-from intertx_spark.api.model import Model
+from intertx_spark.api.model import Model, Tables
 from intertx_spark.cluster import loading
 from intertx_spark.cluster.resources import SparkResources, named_jobs
 from intertx_spark.errors import IntertxError
@@ -27,13 +25,14 @@ from intertx_spark.model.table_sources import EncodedTable, SavedTable
 from intertx_spark.model.tables import TableDecoder, labelled
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_threshold
+from intertx_spark.options.signatures import takes_options
 from intertx_spark.prepare.labels import check_label, commonest_labels
 from intertx_spark.prepare.region import allowed_offsets
 from intertx_spark.prepare.rows import PreparedInput, prepare
 from intertx_spark.readers.hierarchy_table import read_links
-from intertx_spark.storage import folders
-
-_TABLES = ("itemsets", "rules")
+from intertx_spark.storage.folders import MODEL_TABLES, open_result
+from intertx_spark.storage.manifest import FORMAT_VERSION
+from intertx_spark.version import __version__
 
 
 def _session(source: Any, spark: SparkSession | None) -> SparkSession:
@@ -56,7 +55,7 @@ def _job(spark: SparkSession, prepared: PreparedInput) -> MiningSpec:
         hierarchy = Hierarchy(read_links(spark, options.hierarchy), options.level, options.under)
     if options.label:
         check_label(prepared)
-    # A hierarchy is text, so integer items pass through text and come back if their ancestors are integers too.
+    # A hierarchy holds text, so integer items are mined as text. They become integers again if all ancestors are.
     through_text = hierarchy is not None and pa.types.is_integer(to_arrow_type(prepared.row_items.item_type))
     return MiningSpec(options, window, hierarchy, prepared.table.text_items or through_text)
 
@@ -71,23 +70,55 @@ def _find(spark: SparkSession, prepared: PreparedInput, job: MiningSpec, progres
         )
 
 
+@takes_options(Options)
 def mine(
-    source: Any = None,
-    *,
-    spark: SparkSession | None = None,
-    progress: Callable[[str], None] | None = None,
-    **options: Any,
+    source: Any = None, *, spark: SparkSession | None = None, progress: Progress | None = None, **options: Any
 ) -> Model:
-    """Find frequent itemsets and rules. docs/options.md lists the options.
+    """Find frequent itemsets and the rules that they make.
 
-    `source` is a Spark or pandas DataFrame, or one or more paths. A null or blank item is no item; a null time,
-    place, series or basket is an error. `progress` is called with a line at each stage.
+    Say where the items are (`items`, or `categories`, `flags`, `bins` or `changes`), and give one of `min_support`,
+    `min_count` and `top_k`. For rules across time, add `time` and `maxspan`. An option that is None has its default.
+
+    Parameters
+    ----------
+    source : Spark DataFrame, pandas DataFrame, path or list of paths
+        The rows. Leave it out if the option `table` names them.
+    spark : SparkSession, optional
+        By default the source's session, or the active one.
+    progress : callable, optional
+        Called with a line of text at each stage.
+
+    Returns
+    -------
+    Model
+        Its `rules` and `itemsets` are Spark DataFrames.
+
+    Raises
+    ------
+    IntertxError
+        If an option or the input is not valid. A null time, place, series or basket is an error. A null or blank
+        item is not: it is left out.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import intertx_spark as itx
+    >>> log = pd.DataFrame({"day": range(9), "sky": ["cloud", "rain", "sun"] * 3})
+    >>> model = itx.mine(log, time="day", items="sky", maxspan=1, min_count=3)
+    >>> model.rules.select("rule", "confidence", "lift").orderBy("rule").show()
+    +-----------------+----------+----+
+    |             rule|confidence|lift|
+    +-----------------+----------+----+
+    |cloud@0 => rain@1|       1.0| 3.0|
+    |  rain@0 => sun@1|       1.0| 3.0|
+    +-----------------+----------+----+
     """
-    started, given = time.perf_counter(), Options.parse(options, check=False)
+    started, given = time.perf_counter(), Options.parse(options)
     check_threshold(given)
     spark = _session(source, spark)
     with named_jobs(spark.sparkContext, progress) as announce:
-        announce("Reading the input" + never_compiled() * ". This first run also compiles the kernels")
+        note = ". This first run also compiles the kernels" if never_compiled() else ""
+        announce(f"Reading the input{note}")
         prepared = prepare(spark, source, given)
         job = _job(spark, prepared)
         result = _find(spark, prepared, job, announce)
@@ -95,7 +126,7 @@ def mine(
         if job.options.label:
             learned["labels"] = commonest_labels(prepared, result.dictionary.item)
         summary = {
-            "format_version": folders.FORMAT_VERSION,
+            "format_version": FORMAT_VERSION,
             "intertx_version": __version__,
             "options": job.options.recorded(),
             **prepared.learned(),
@@ -104,10 +135,8 @@ def mine(
         item_type = to_arrow_type(prepared.row_items.item_type)
         if job.hierarchy or not pa.types.is_integer(item_type):
             item_type = result.dictionary.item.type
-        form = TableDecoder(labelled(result.dictionary, learned.get("labels")), job.options, item_type)
-        tables: dict[str, EncodedTable | SavedTable] = {
-            name: EncodedTable(name, form, getattr(result, name)) for name in _TABLES
-        }
+        decoder = TableDecoder(labelled(result.dictionary, learned.get("labels")), job.options, item_type)
+        tables: Tables = {name: EncodedTable(name, decoder, getattr(result, name)) for name in MODEL_TABLES}
         if prepared.held_out:
             announce("Reading the held-out data")
             applier = Applier(spark, summary, tables["rules"], learned)
@@ -115,15 +144,40 @@ def mine(
     return Model(spark, summary | {"seconds": round(time.perf_counter() - started, 3)}, tables, learned)
 
 
+@takes_options(Options)
 def inspect(
-    source: Any = None,
-    *,
-    spark: SparkSession | None = None,
-    progress: Callable[[str], None] | None = None,
-    **options: Any,
+    source: Any = None, *, spark: SparkSession | None = None, progress: Progress | None = None, **options: Any
 ) -> dict[str, Any]:
-    """How `mine` would understand the input, and how many items and pairs some thresholds would make frequent."""
-    given, spark = Options.parse(options, check=False), _session(source, spark)
+    """Show how `mine` would read the input, and how many items and pairs some thresholds would make frequent.
+
+    It takes the options of `mine`, and needs no threshold.
+
+    Parameters
+    ----------
+    source : Spark DataFrame, pandas DataFrame, path or list of paths
+        The rows. Leave it out if the option `table` names them.
+    spark : SparkSession, optional
+        By default the source's session, or the active one.
+    progress : callable, optional
+        Called with a line of text at each stage.
+
+    Returns
+    -------
+    dict
+        `input` says how the columns were read. `rows`, `transactions`, `empty_transactions` and `items` are counts.
+        `examples` has the first transactions, `commonest` the most frequent items, and `notes` remarks on the data.
+        Each entry of `thresholds` has a `min_support`, the equal `min_count`, and the frequent `items` and `pairs`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import intertx_spark as itx
+    >>> log = pd.DataFrame({"day": range(9), "sky": ["cloud", "rain", "sun"] * 3})
+    >>> facts = itx.inspect(log, time="day", items="sky", maxspan=1)
+    >>> facts["transactions"], facts["thresholds"][0]
+    (9, {'min_support': 0.2, 'min_count': 2, 'items': 3, 'pairs': 3})
+    """
+    given, spark = Options.parse(options), _session(source, spark)
     with named_jobs(spark.sparkContext, progress) as announce, SparkResources(spark.sparkContext) as resources:
         announce("Reading the input")
         prepared = prepare(spark, source, given)
@@ -133,8 +187,30 @@ def inspect(
 
 
 def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Model:
-    """Open a saved result. After a replacement that was cut short, it is the old result or the new one, whole."""
+    """Open a model that `Model.save` or `intertx mine` wrote.
+
+    If a save to that folder was interrupted, this gives the complete old model or the complete new one.
+
+    Parameters
+    ----------
+    path : str or path
+        The folder, on the local disk or on any file system that Spark can reach.
+    spark : SparkSession, optional
+        By default the active session.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    With the `model` of the example in `Model`:
+
+    >>> model.save("sky-rules", overwrite=True)
+    >>> itx.load("sky-rules").rules.count()
+    2
+    """
     spark = _session(None, spark)
-    saved = folders.open_result(str(path), spark)
-    learned = {name: saved.whole(name) for name in saved.tables if name not in _TABLES}
-    return Model(spark, saved.summary, {name: SavedTable(name, saved) for name in _TABLES}, learned)
+    saved = open_result(str(path), spark)
+    learned = {name: saved.whole(name) for name in saved.tables if name not in MODEL_TABLES}
+    return Model(spark, saved.summary, {name: SavedTable(name, saved) for name in MODEL_TABLES}, learned)

@@ -1,8 +1,7 @@
-"""The result of a run, fresh or loaded."""
+"""`Model`, which `mine` and `load` return."""
 
 import warnings
 import weakref
-from collections.abc import Callable
 from os import PathLike
 from threading import Thread
 from typing import Any, Self
@@ -13,36 +12,57 @@ from pyspark.sql import DataFrame, SparkSession
 from intertx_spark.cluster.resources import SparkResources, is_one_machine, named_jobs
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.paths import location
+from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.model.applying import Applier
 from intertx_spark.model.ranking import best_rules
 from intertx_spark.model.table_sources import EncodedTable, SavedTable
-from intertx_spark.options import Options
+from intertx_spark.options.declarations import CHANGEABLE, FOR_PREDICT, Options
+from intertx_spark.options.signatures import takes_options
 from intertx_spark.report import REPORT, notebook_summary, render
 from intertx_spark.storage import folders
 from intertx_spark.storage.saved import SavedResult
 
-_MOST_WRITERS = 8  # each holds a sheet, spelt out
+Tables = dict[str, EncodedTable | SavedTable]
+_MOST_WRITERS = 8  # each writing thread holds one decoded batch in memory
 
 
 def _free_in_background(resources: SparkResources) -> None:
-    """For a dropped model. Its DataFrames may still be in use, so their broadcasts are left to Spark's own cleaner.
+    """Frees a garbage-collected model's cached data. Spark frees its broadcasts, which DataFrames may still use.
 
-    Garbage can be collected in the middle of a call to the JVM, whose connection must not be used again by that thread.
+    It needs its own thread: collection can happen in the middle of a call to the JVM, on that thread's connection.
     """
     Thread(target=resources.stored.close, daemon=True).start()
 
 
 class Model:
-    """Frequent itemsets and rules, as Spark DataFrames, with a summary of the run. It never rereads the input."""
+    """Frequent itemsets and rules, as `mine` and `load` return them. A model never reads its input again.
+
+    At the end of a `with` block, it calls `unpersist`.
+
+    Attributes
+    ----------
+    rules, itemsets : DataFrame
+        The two tables.
+    summary : dict
+        The run's `options`, counts such as `transactions` and `rules`, its `passes`, and `notes` on the data. It is
+        saved as summary.json.
+
+    Examples
+    --------
+    The examples of the methods use this `log` and this `model`.
+
+    >>> import pandas as pd
+    >>> import intertx_spark as itx
+    >>> log = pd.DataFrame({"day": range(9), "sky": ["cloud", "rain", "sun"] * 3})
+    >>> model = itx.mine(log, time="day", items="sky", maxspan=1, min_count=3)
+    >>> model
+    <intertx model: 2 rules and 5 itemsets from 9 transactions>
+    """
 
     def __init__(
-        self,
-        spark: SparkSession,
-        summary: dict[str, Any],
-        tables: dict[str, EncodedTable | SavedTable],
-        learned: dict[str, pa.Table],
+        self, spark: SparkSession, summary: dict[str, Any], tables: Tables, learned: dict[str, pa.Table]
     ) -> None:
-        """`learned` has the small tables that go with the rules: the hierarchy and the items' labels."""
+        """Use `mine` or `load` to get a model. `learned` holds the hierarchy and the items' labels, if any."""
         self.summary = summary
         self._spark, self._tables, self._learned = spark, tables, learned
         self._resources = SparkResources(spark.sparkContext)
@@ -57,12 +77,63 @@ class Model:
 
     @property
     def itemsets(self) -> DataFrame:
-        """`items`, `freq` and `support`."""
+        """The frequent itemsets.
+
+        Columns
+        -------
+        items : array<struct<item, lag: int>>
+            Each item with its lag in steps. A `space` column adds the field `d_<column>`. With `within`, each
+            offset is followed by `<its name>_end`.
+        freq : bigint
+            The number of transactions (time steps, cells or baskets) at which the itemset holds.
+        support : double
+            Their share of all transactions or, with weights, of the total weight.
+        unweighted_support : double
+            Only with weights: their plain share.
+
+        Examples
+        --------
+        >>> model.itemsets.where("size(items) = 2").orderBy("items").select("items", "freq").first()
+        Row(items=[Row(item='cloud', lag=0), Row(item='rain', lag=1)], freq=3)
+        """
         return self._frame("itemsets")
 
     @property
     def rules(self) -> DataFrame:
-        """`rule`, `antecedent`, `consequent`, `lead` and the measures."""
+        """The rules X => Y.
+
+        Columns
+        -------
+        rule : string
+            The rule as text. `a@0 => b@2` means that b comes two steps after a.
+        antecedent, consequent : array<struct<item, lag: int>>
+            X and Y, in the form of `items` in `itemsets`.
+        lead : int
+            The steps from X's last item to Y's first. Above 0, the rule is a forecast.
+        freq, antecedent_freq : bigint
+            The number of transactions at which X and Y hold, and at which X holds.
+        support, antecedent_support : double
+            The same as shares of all transactions or, with weights, of the total weight.
+        confidence : double
+            How often Y holds when X does.
+        consequent_support : double
+            The base rate: how often Y holds, whether or not X did.
+        lift : double
+            confidence / consequent_support. It is 1 if X and Y are independent.
+        leverage : double
+            support - antecedent_support * consequent_support.
+        conviction : double
+            (1 - consequent_support) / (1 - confidence). It is infinite at confidence 1.
+        unweighted_support : double
+            Only with weights: the support without them.
+
+        With `holdout_from`, the columns of `evaluate` follow.
+
+        Examples
+        --------
+        >>> model.rules.orderBy("rule").select("rule", "lead", "freq", "confidence").first()
+        Row(rule='cloud@0 => rain@1', lead=1, freq=3, confidence=1.0)
+        """
         return self._frame("rules")
 
     def _frame(self, table: str) -> DataFrame:
@@ -74,23 +145,87 @@ class Model:
         return Applier(self._spark, self.summary, self._tables["rules"], self._learned)
 
     def best_rules(self, count: int = 12) -> pa.Table:
-        """The rules that most surely beat their base rate: at most three for a consequent, unless it was fixed."""
+        """The rules that most surely beat their base rate, best first.
+
+        They are ranked by the Wilson lower bound of their confidence, minus `consequent_support`. At most three share
+        a consequent, unless the model was mined with the option `consequent`.
+
+        Parameters
+        ----------
+        count : int
+            The most rules to return.
+
+        Returns
+        -------
+        pyarrow.Table
+            The columns of `rules`, and `score`.
+
+        Examples
+        --------
+        >>> model.best_rules(1)["rule"].to_pylist()
+        ['cloud@0 => rain@1']
+        """
         fixed = Options.of_run(self.summary).consequent
         return best_rules(self._tables["rules"].pages(), count, None if fixed else 3)
 
-    def evaluated(
-        self, source: Any = None, *, progress: Callable[[str], None] | None = None, **options: Any
-    ) -> "Model":
-        """This model with its rules' figures in other data, as `evaluate` gives them, ready to be saved."""
+    @takes_options(Options, CHANGEABLE)
+    def evaluated(self, source: Any = None, *, progress: Progress | None = None, **options: Any) -> "Model":
+        """Like `evaluate`, but returns a model, which can be saved.
+
+        Parameters
+        ----------
+        source : Spark DataFrame, pandas DataFrame, path or list of paths
+            The test data, with the columns of the training data. It is prepared in the same way.
+        progress : callable, optional
+            Called with a line of text at each stage.
+
+        Returns
+        -------
+        Model
+            Its `rules` have the columns of `evaluate`, and `summary["evaluation"]` describes the test.
+
+        Examples
+        --------
+        >>> model.evaluated(log.assign(day=log.day + 9)).summary["evaluation"]["transactions"]
+        9
+        """
         with named_jobs(self._spark.sparkContext, progress) as announce:
             rules, summary = self._applier().evaluate(source, options, announce)
         return Model(self._spark, summary, {**self._tables, "rules": rules}, self._learned)
 
+    @takes_options(Options, CHANGEABLE)
     def evaluate(self, source: Any = None, **options: Any) -> DataFrame:
-        """The rules with their `prediction_rate`, `p_value` and other figures in held-out data.
+        """Test the rules on other data. It takes one scan of that data, and a few more for the p-values.
 
-        `source` is prepared as the training data was. The options may say how to read it, replace `where`, and set
-        `shuffle_steps`, `max_tested` and `seed`. It costs one scan, and a few more for the p-values.
+        Parameters
+        ----------
+        source : Spark DataFrame, pandas DataFrame, path or list of paths
+            The test data, with the columns of the training data. It is prepared in the same way.
+            There is a warning if it overlaps the training data.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `rules`, and those below. A figure that is undefined or was not tested is null.
+
+        Columns
+        -------
+        test_freq, test_antecedent_freq : bigint
+            `freq` and `antecedent_freq` in the test data.
+        prediction_rate : double
+            Their ratio, which is the confidence in the test data.
+        test_base_rate, test_lift : double
+            `consequent_support` and `lift` in the test data.
+        persistence_rate : double
+            The naive forecast to compare with: how often Y's first item follows itself at the rule's lead.
+        p_value, q_value : double
+            Whether the rule beats chance in the test data. `q_value` allows for the number of rules tested.
+
+        Examples
+        --------
+        >>> later = pd.DataFrame({"day": range(9, 13), "sky": ["cloud", "rain", "cloud", "sun"]})
+        >>> model.evaluate(later).orderBy("rule").select("rule", "prediction_rate").first()
+        Row(rule='cloud@0 => rain@1', prediction_rate=0.5)
         """
         tested = self.evaluated(source, **options)
         if overlap := tested.summary["evaluation"]["overlap"]:
@@ -98,25 +233,68 @@ class Model:
         self._resources.callback(tested.unpersist)
         return tested.rules
 
+    @takes_options(Options, FOR_PREDICT)
     def predict(self, source: Any = None, *, every_step: bool = False, **options: Any) -> DataFrame:
-        """What the rules expect after each series' latest step; for baskets, the items to suggest.
+        """What the rules expect after the latest step of each series. For baskets, the items to suggest.
 
-        There is a row for each series, target and item, with the most confident rule. With `every_step`, all that
-        they ever expected is listed, with whether it `came_true`. The rows are made each time they are used.
+        Parameters
+        ----------
+        source : Spark DataFrame, pandas DataFrame, path or list of paths
+            The data to predict from, with the columns of the training data. It is prepared in the same way.
+        every_step : bool
+            List what the rules expected at every step, and whether it came true.
+
+        Returns
+        -------
+        DataFrame
+            A row for each series, target and item, with the most confident rule. It is computed each time it is used.
+
+        Columns
+        -------
+        the `series` or `basket` columns
+            As in the data.
+        the `time` and `space` columns
+            Where the item is expected. With `within`, `<column>_end` is the end of the range.
+        known_at, steps_ahead
+            Only with lags: the time of the antecedent's last item, and the target's distance from the latest step.
+        item, rule, confidence, lift
+            What is expected, and the rule that says so.
+        came_true : boolean
+            With `every_step`, whether the item was there. It is null if the data ends too soon to tell.
+
+        Examples
+        --------
+        >>> today = pd.DataFrame({"day": [20], "sky": ["cloud"]})
+        >>> model.predict(today).select("day", "item", "confidence").collect()
+        [Row(day=21, item='rain', confidence=1.0)]
         """
         with named_jobs(self._spark.sparkContext) as announce:
             announce("Predicting")
             return self._applier().predict(source, options, every_step, self._resources)
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write the tables, the summary and the report to a folder. `overwrite` replaces an earlier result there."""
+        """Write the tables as Parquet, with summary.json and report.html, to a folder that `load` can open.
+
+        Parameters
+        ----------
+        path : str or path
+            The folder, on the local disk or on any file system that Spark can reach.
+        overwrite : bool
+            Replace an earlier result there, once the new one is complete. Other files are never replaced.
+
+        Examples
+        --------
+        >>> model.save("sky-rules", overwrite=True)
+        >>> len(pd.read_parquet("sky-rules/rules"))
+        2
+        """
         with named_jobs(self._spark.sparkContext) as announce:
             announce("Saving the result")
             context = self._spark.sparkContext
-            nearby = is_one_machine(context) and isinstance(location(str(path), self._spark), LocalLocation)
-            threads = min(context.defaultParallelism, _MOST_WRITERS) * nearby
-            at_hand = {name: table.for_the_driver(threads) for name, table in self._tables.items()}
-            tables = {name: self._frame(name) if table is None else table for name, table in at_hand.items()}
+            local = is_one_machine(context) and isinstance(location(str(path), self._spark), LocalLocation)
+            threads = min(context.defaultParallelism, _MOST_WRITERS) * local
+            on_driver = {name: table.for_the_driver(threads) for name, table in self._tables.items()}
+            tables = {name: self._frame(name) if table is None else table for name, table in on_driver.items()}
             saved = folders.save(str(path), self._spark, tables | self._learned, self.summary, overwrite, self._report)
         self.summary = saved.summary
         for name, table in self._tables.items():
@@ -129,7 +307,16 @@ class Model:
         return {REPORT: render(staged.summary, self._tables["rules"].pages, self._learned.get("labels"))}
 
     def unpersist(self) -> None:
-        """Free what the model holds on the cluster. Ask the model again for DataFrames that were taken before."""
+        """Free what the model holds on the cluster.
+
+        DataFrames taken from the model earlier may stop working. The model stays usable, so take them again.
+
+        Examples
+        --------
+        >>> model.unpersist()
+        >>> model.rules.count()
+        2
+        """
         self._resources.close()
         self._frames = {}
 

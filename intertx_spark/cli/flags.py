@@ -32,8 +32,9 @@ def shown_default(declared: Field) -> str:
     return "" if default in (None, (), {}) else str(default)
 
 
-def option_flags() -> Iterator[Flag]:
-    for declared in fields(Options):
+def option_flags(declarations: type = Options) -> Iterator[Flag]:
+    """A flag for each field of a dataclass of options."""
+    for declared in fields(declarations):
         kind, default = declared.metadata["kind"], shown_default(declared)
         remarks = ["May repeat." if kind.repeats else "", f"Default: {default}." if default else ""]
         yield Flag(
@@ -47,11 +48,13 @@ def option_flags() -> Iterator[Flag]:
 
 
 def typed(values: dict[str, Any]) -> dict[str, Any]:
-    """Those of click's values that were on the command line."""
+    """The values of the flags that the user typed."""
     return {name: value for name, value in values.items() if value not in (None, ())}
 
 
 class GroupedCommand(click.Command):
+    """A command whose help lists the flags under their groups' headings."""
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):

@@ -7,10 +7,10 @@ from typing import Any
 
 from intertx_spark.errors import IntertxError, is_bad_path, suggestion
 from intertx_spark.options import Options
-from intertx_spark.options.checks import check_threshold, check_together
+from intertx_spark.options.checks import check_threshold, first_conflict
 
 JOB_KEYS = ("input", "output", "overwrite")
-# A flag for one of a pair also displaces the file's value for the other.
+# These exclude each other, so a flag for one also overrides the file's value for the other.
 ALTERNATIVES = ({"min_support", "min_count"}, {"weights", "half_life"}, {"input", "table"})
 
 
@@ -39,28 +39,20 @@ def read_job_file(path: str | Path) -> dict[str, Any]:
 
 
 def merge(file: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    """The file's settings with the flags over them. In a table, such as `derive`, a flag replaces only its entry."""
+    """The file's settings, overridden by the flags. In a table such as `derive`, a flag overrides only its entry."""
     displaced = {name for pair in ALTERNATIVES if pair & flags.keys() for name in pair}
     merged = {name: value for name, value in file.items() if name not in displaced} | flags
     for declared in fields(Options):
         name = declared.name
         if declared.metadata["default"] == {} and name in file and name in flags:
-            below, above = (getattr(Options.parse({name: given[name]}, check=False), name) for given in (file, flags))
+            below, above = (getattr(Options.parse({name: given[name]}), name) for given in (file, flags))
             merged[name] = below | above
     return merged
 
 
 def settings_of(config: str | None, flags: dict[str, Any]) -> dict[str, Any]:
-    """The typed flags over the job file, if there is one."""
+    """The job file's settings, if there is a file, overridden by the flags that were typed."""
     return merge({} if config is None else read_job_file(config), flags)
-
-
-def _conflict(options: Options) -> str | None:
-    try:
-        check_together(options)
-    except IntertxError as error:
-        return str(error)
-    return None
 
 
 def check_source(inputs: list[str], options: Options) -> None:
@@ -71,16 +63,17 @@ def check_source(inputs: list[str], options: Options) -> None:
 
 
 def make_job(settings: dict[str, Any]) -> Job:
-    """Refuses what can be refused without Spark."""
+    """A job from its settings, after all the checks that can be made before Spark starts."""
     given = {name: value for name, value in settings.items() if name not in JOB_KEYS}
-    options = Options.parse(given, check=False)
+    options = Options.parse(given)
     source, output, overwrite = settings.get("input", []), settings.get("output"), settings.get("overwrite", False)
     inputs = list(source) if isinstance(source, list | tuple) else [source]
     if not all(isinstance(path, str) and path for path in inputs):
         raise IntertxError("input must be a path or a list of paths, as text that is not empty.")
     check_source(inputs, options)
-    # A FIMI file brings a time column of its own, so a conflict that depends on one must wait for the reader.
-    if (conflict := _conflict(options)) and conflict == _conflict(replace(options, time=options.time or "line")):
+    # The FIMI reader adds a time column, so a conflict that a time column would resolve is checked after reading.
+    with_time = replace(options, time=options.time or "line")
+    if (conflict := first_conflict(options)) and conflict == first_conflict(with_time):
         raise IntertxError(conflict)
     check_threshold(options)
     if not (output and isinstance(output, str)):

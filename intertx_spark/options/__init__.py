@@ -1,4 +1,4 @@
-"""Every option, declared once, and the checks of its value."""
+"""The options: their declarations, how their values are read, and which may be combined."""
 
 from intertx_spark.options.declarations import Options
 

@@ -1,17 +1,14 @@
 """Which options need, or exclude, each other."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from intertx_spark.clock import Span
 from intertx_spark.errors import IntertxError, counted, listing
+from intertx_spark.options.declarations import Options
 from intertx_spark.options.values import range_ends, several
 
-if TYPE_CHECKING:
-    from intertx_spark.options.declarations import Options
 
-
-def _transactions(o: "Options") -> Iterator[str]:
+def _transactions(o: Options) -> Iterator[str]:
     if len(o.items) > 1:
         yield f"items names several columns ({listing(o.items)}). Give one, or list them all in categories."
     if o.lagged and not o.dimensions:
@@ -30,7 +27,7 @@ def _transactions(o: "Options") -> Iterator[str]:
         yield "max_basket_size needs basket, or no time and no space: a step of a series cannot be left out."
 
 
-def _measurements(o: "Options") -> Iterator[str]:
+def _measurements(o: Options) -> Iterator[str]:
     if o.changes and (o.basket or not o.time):
         yield "changes compares each step with the one before, so it needs time and no basket."
     if o.flat and not o.changes:
@@ -43,7 +40,7 @@ def _measurements(o: "Options") -> Iterator[str]:
             yield f"aggregate names {column!r}, which is in neither bins nor changes. Add it to one of them."
 
 
-def _window(o: "Options") -> Iterator[str]:
+def _window(o: Options) -> Iterator[str]:
     if o.time in o.space:
         yield f"space names {o.time!r}, which is the time column. Name each dimension once."
     if o.within and any(several(o.maxspan)):
@@ -60,7 +57,7 @@ def _window(o: "Options") -> Iterator[str]:
             yield f"within has {text!r}, which is the origin alone. That always counts; give a wider range."
 
 
-def _weights(o: "Options") -> Iterator[str]:
+def _weights(o: Options) -> Iterator[str]:
     if o.weights is not None and o.half_life is not None:
         yield "weights and half_life are both given. Give one of the two."
     for name in ("weights", "half_life", "as_of", "lookback"):
@@ -76,7 +73,7 @@ def _weights(o: "Options") -> Iterator[str]:
         yield f"period {o.period} is finer than step {o.step}. Use a period at least as long as the step."
 
 
-def _others(o: "Options") -> Iterator[str]:
+def _others(o: Options) -> Iterator[str]:
     if (o.level or o.under) and o.hierarchy is None:
         yield f"{'level' if o.level else 'under'} needs hierarchy. Give a table of child and parent."
     if o.holdout_from is not None and not (o.time and o.rules):
@@ -87,12 +84,20 @@ def _others(o: "Options") -> Iterator[str]:
         yield f"min_lead ({o.min_lead}) is above max_lead ({o.max_lead}), so no rule could pass."
 
 
-def check_together(options: "Options") -> None:
-    for check in (_transactions, _measurements, _window, _weights, _others):
-        for problem in check(options):
-            raise IntertxError(problem)
+def first_conflict(options: Options) -> str | None:
+    """A message if an option lacks another that it needs, or is given with one that it excludes."""
+    checks = _transactions, _measurements, _window, _weights, _others
+    return next((problem for check in checks for problem in check(options)), None)
 
 
-def check_threshold(options: "Options") -> None:
+def check_together(options: Options) -> None:
+    if conflict := first_conflict(options):
+        raise IntertxError(conflict)
+
+
+def check_threshold(options: Options) -> None:
     if not (options.min_support or options.min_count or options.top_k):
-        raise IntertxError("Give min_support, a share such as 0.01, or min_count, a number of transactions.")
+        raise IntertxError(
+            "Give min_support (a share such as 0.01), min_count (a number of transactions) or top_k (a number of "
+            "rules). To choose a threshold, run inspect on the same input."
+        )

@@ -1,35 +1,31 @@
-"""Every option, declared once. The Python keyword, the TOML key, the flag and its help all come from here."""
+"""Every option of a run, declared once. The Python keyword, the TOML key, the flag and their help all come from here.
+
+After a change, run scripts/write_options_page.py, which updates docs/options.md and the stubs that editors read.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from intertx_spark import limits
-from intertx_spark.errors import IntertxError, suggestion
 from intertx_spark.fs.credentials import redact
 from intertx_spark.options import values
-from intertx_spark.options.checks import check_together
-from intertx_spark.options.values import COLUMN, COLUMNS, SWITCH, Kind, choice, number, text, whole
+from intertx_spark.options.parsing import option, parse_options
+from intertx_spark.options.values import COLUMN, COLUMNS, SHARE, SWITCH, choice, number, text, whole
 
 READING, TRANSACTIONS, ITEMSETS, RULES, WEIGHTS = "Reading files", "Transactions", "Itemsets", "Rules", "Weights"
 MEASUREMENTS, HIERARCHY, HELD_OUT = "Items from measurements", "Hierarchy", "Held-out data"
-
-
-def option(group: str, kind: Kind, help: str, default: Any = None) -> Any:
-    return field(
-        default_factory=lambda: default, metadata={"group": group, "kind": kind, "help": help, "default": default}
-    )
 
 
 # fmt: off
 @dataclass(frozen=True)
 class Options:
     format: str | None = option(READING, text("a format's name", "NAME"),
-        "csv, parquet, orc, json, fimi, or any other Spark format. By default the files' names tell.")
+        "csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file names.")
     table: str | None = option(READING, text("a table's name", "NAME"), "A catalog table to read instead of files.")
     reader_options: dict[str, str] = option(READING, values.SETTINGS, "Options for Spark's reader of that format.", {})
     delimiter: str | None = option(READING, text("one character, or tab", "CHAR"),
-        "What separates a CSV file's fields. By default the first lines tell.")
+        "What separates a CSV file's fields. By default it is detected from the first lines.")
     encoding: str = option(READING, text("an encoding's name", "NAME"), "How text files are encoded.", "UTF-8")
     columns: tuple[str, ...] = option(READING, COLUMNS, "The columns' names, for a CSV file with no header.", ())
     time_format: str | None = option(READING, text("day-first, month-first or a Spark datetime pattern", "FORMAT"),
@@ -38,32 +34,35 @@ class Options:
     items: tuple[str, ...] = option(TRANSACTIONS, COLUMNS, "The column of items: one in a row, or an array.", ())
     time: str | None = option(TRANSACTIONS, COLUMN, "The column of times, dates or step numbers.")
     step: str | float | None = option(TRANSACTIONS, values.SPAN,
-        "The length of one step. It is 1 for numbers and 1d for dates; timestamps must give one.")
+        "The length of one time step, such as 5min. By default 1 for numbers and 1d for dates. Timestamps need one.")
     timezone: str = option(TRANSACTIONS, values.ZONE, "The zone in which times that carry a zone are read.", "UTC")
-    space: dict[str, float] = option(TRANSACTIONS, values.CELL_SIZES, "Further dimensions and their cell sizes.", {})
-    series: tuple[str, ...] = option(TRANSACTIONS, COLUMNS, "Columns that name independent histories.", ())
+    space: dict[str, float] = option(TRANSACTIONS, values.CELL_SIZES,
+        "Columns of coordinates, each with the size of a grid cell: lat:0.5.", {})
+    series: tuple[str, ...] = option(TRANSACTIONS, COLUMNS,
+        "Columns that tell independent histories apart, such as customers. No rule crosses two series.", ())
     basket: str | None = option(TRANSACTIONS, COLUMN, "The column of transaction ids.")
     holes: str = option(TRANSACTIONS, choice("empty", "skip"),
-        "Whether a step with no rows is an empty transaction, or is taken off the time axis.", "empty")
+        "Whether a step with no rows is an empty transaction, or is skipped, as a market's closed days are.", "empty")
     where: str | None = option(TRANSACTIONS, text("a Spark SQL condition", "SQL"), "Keep only the rows that meet this.")
     derive: dict[str, str] = option(TRANSACTIONS,
-        values.mapping(str, values.NAME_FIRST, "names and Spark SQL expressions, as name=SQL", "NAME=SQL"),
-        "New columns, computed first and in order.", {})
+        values.mapping(str, "str", values.NAME_FIRST, "names and Spark SQL expressions, as name=SQL", "NAME=SQL"),
+        "New columns as Spark SQL expressions. They are computed in order, before any other option applies.", {})
     label: str | None = option(TRANSACTIONS, COLUMN, "A column of display names for the items, used in rule text.")
     max_basket_size: int | None = option(TRANSACTIONS, whole(1), "Leave out baskets with more items than this.")
 
     categories: tuple[str, ...] = option(MEASUREMENTS, COLUMNS,
-        "Columns whose values become column=value. In these options, * in a name is a wildcard.", ())
+        "Columns whose values become items column=value. In this group of options, * in a name is a wildcard.", ())
     flags: tuple[str, ...] = option(MEASUREMENTS, COLUMNS,
         "Boolean or 0/1 columns; true becomes the column's name.", ())
     bins: dict[str, dict[str, Any]] = option(MEASUREMENTS, values.BINS,
         "Columns to cut at edges or into quantiles: wind=8,15 or wind=8,15:calm,breeze,strong or wind=q4.", {})
     changes: dict[str, str | float] = option(MEASUREMENTS, values.CHANGES,
         "Columns that give column=up or column=down when they move by more than a share or an amount.", {})
-    flat: bool = option(MEASUREMENTS, SWITCH, "Let a smaller move give column=flat.", False)
+    flat: bool = option(MEASUREMENTS, SWITCH, "With changes, let a smaller move give column=flat.", False)
     aggregate: dict[str, str] = option(MEASUREMENTS, values.AGGREGATES,
-        "How a transaction's rows give one value. By default the mean for bins, and the last for changes.", {})
-    by: str | None = option(MEASUREMENTS, COLUMN, "For long tables: a column whose value prefixes these items.")
+        "How a transaction's rows give one value: rain:sum. By default mean for bins, and last for changes.", {})
+    by: str | None = option(MEASUREMENTS, COLUMN,
+        "A column whose value is put before these items: with by=ticker, close=up becomes AAPL.close=up.")
 
     maxspan: int | tuple[int, ...] = option(ITEMSETS, values.MAXSPAN,
         "The largest gap between two items, in steps: one number, or one for each dimension with time first.", 0)
@@ -71,32 +70,33 @@ class Options:
         "Ranges of gaps in place of maxspan's exact ones: with 1..60, an item counts anywhere in the next 60 steps.",
         ())
     region: str | None = option(ITEMSETS, text("a Spark SQL condition", "SQL"),
-        "A condition that an itemset's offsets must meet, naming them by their columns.")
+        "A Spark SQL condition that an itemset's offsets must meet. It names them by their columns: x > y.")
     min_support: float | None = option(ITEMSETS,
         number(lambda share: 0 < share <= 1, "above 0 and at most 1, as 0.01 or 1% is; for a count, use min_count"),
         "The least share of all transactions at which an itemset must hold.")
-    min_count: int | None = option(ITEMSETS, whole(1), "Or the least number of them.")
+    min_count: int | None = option(ITEMSETS, whole(1), "In place of min_support: the least number of transactions.")
     max_length: int | None = option(ITEMSETS, whole(1), "The most items in an itemset.")
     itemsets: str = option(ITEMSETS, choice("all", "closed", "maximal"),
-        "Which itemsets the table lists. The rules stay the same.", "all")
+        "Which frequent itemsets the itemsets table lists. It does not change the rules.", "all")
     algorithm: str = option(ITEMSETS, choice("auto", "e-apriori", "eh-apriori", "ea-apriori", "pwm"),
-        "How pairs are counted. All give the same tables.", "auto")
+        "The search method. It changes the speed, never the tables.", "auto")
     execution: str = option(ITEMSETS, choice("auto", "driver", "cluster"),
         "Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.", "auto")
-    hash_buckets: int = option(ITEMSETS, whole(1, limits.HASH_BUCKETS), "The size of the pair table.", 2**23)
+    hash_buckets: int = option(ITEMSETS, whole(1, limits.HASH_BUCKETS),
+        "The number of buckets that eh-apriori hashes pairs into.", 2**23)
     max_itemsets: int = option(ITEMSETS, whole(1, 2**30), "Stop when there are more itemsets than this.", 20_000_000)
 
     rules: bool = option(RULES, SWITCH, "Make rules, or stop after the itemsets.", True)
-    min_confidence: float = option(RULES, number(lambda share: 0 <= share <= 1, "from 0 to 1, as 0.5 or 50% is"),
+    min_confidence: float = option(RULES, SHARE,
         "How often the consequent must hold when the antecedent does.", 0.5)
     min_lift: float | None = option(RULES, number(lambda lift: lift >= 0, "a number from 0 up, such as 1.5"),
         "The least lift, which is a rule's confidence over how often its consequent holds anyway.")
     max_consequent: int = option(RULES, whole(0), "The most items in a consequent; 0 is no limit.", 1)
     min_lead: int | str = option(RULES, values.LEAD,
         "The least gap from the antecedent's last item to the consequent's first. 1 keeps only forecasts.", 0)
-    max_lead: int | str = option(RULES, values.LEAD, "The largest such gap.", "any")
+    max_lead: int | str = option(RULES, values.LEAD, "The largest gap from the antecedent to the consequent.", "any")
     edges: str = option(RULES, choice("all", "complete"),
-        "Count a rule at all reference points, or only where the whole of it fits in the data.", "all")
+        "Count a rule at every step (all), or only where its whole window lies inside the data (complete).", "all")
     repeats: bool = option(RULES, SWITCH, "Keep rules whose consequent names an item of their antecedent.", True)
     antecedent: tuple[str, ...] = option(RULES, values.PATTERNS,
         "Every item of the antecedent must match one of these.", ())
@@ -106,59 +106,45 @@ class Options:
     min_improvement: float | None = option(RULES, number(lambda gain: 0 <= gain < 1, "at least 0 and below 1"),
         "Keep a rule only if its confidence beats the base rate, and every simpler rule's, by more than this.")
     top_k: int | None = option(RULES, whole(1),
-        "Keep the rules with the highest support, this many. It needs no threshold.")
+        "Keep only this many rules, those with the highest support. With it, min_support may be left out.")
     max_rules: int = option(RULES, whole(1), "Stop when there are more rules than this.", 20_000_000)
 
     period: str | float | None = option(WEIGHTS, values.SPAN, "The length of the periods that weights apply to.")
     weights: tuple[float, ...] | dict[str, float] | None = option(WEIGHTS, values.WEIGHTS,
         "A weight for each period: oldest first, or by the period's start.")
     half_life: float | None = option(WEIGHTS, number(lambda periods: periods > 0, "a positive number of periods"),
-        "Or the number of periods over which a weight halves.")
+        "In place of weights: the number of periods over which a weight halves.")
     weight: str | None = option(WEIGHTS, COLUMN, "The column of each transaction's own weight.")
     as_of: str | None = option(WEIGHTS, values.TIME, "Use only the periods that had ended by this time.")
-    lookback: int | None = option(WEIGHTS, whole(1, limits.PERIODS), "Use only this many periods, up to the last.")
+    lookback: int | None = option(WEIGHTS, whole(1, limits.PERIODS), "Use only the latest periods, this many.")
     partition_column: str | None = option(WEIGHTS, COLUMN,
         "A date column by which the files are partitioned, so that as_of and lookback skip whole files.")
 
     hierarchy: Any = option(HIERARCHY, values.HIERARCHY, "A file, table or mapping that gives each child its parent.")
     level: int | None = option(HIERARCHY, whole(1),
-        "Mine only the nodes at this depth, 1 being the top, and leaves above.")
+        "Mine only the nodes at this depth (1 is the top), and the leaves that are less deep.")
     under: tuple[str, ...] = option(HIERARCHY, values.texts("nodes of the hierarchy", "NODE"),
         "Mine only what lies below these nodes.", ())
 
     holdout_from: str | None = option(HELD_OUT, values.TIME,
         "Learn from the rows before this time, and test on the rest.")
     shuffle_steps: int | None = option(HELD_OUT, whole(2, limits.SHUFFLE_STEPS),
-        "The length of the segments that are rotated for p-values. By default 256, or five windows if that is more.")
+        "For p-values, time is shuffled within stretches of this many steps. By default 256, or five windows if more.")
     max_tested: int = option(HELD_OUT, whole(0), "How many of the best rules get a p-value.", 1000)
-    seed: int = option(HELD_OUT, whole(0), "The seed of those rotations.", 0)
+    seed: int = option(HELD_OUT, whole(0), "The random seed for p-values.", 0)
     # fmt: on
 
     @staticmethod
-    def parse(given: Mapping[str, Any], check: bool = True) -> "Options":
-        """Options from keywords, TOML or flags. None means the default. `check` tests how they go together."""
-        kinds: dict[str, Kind] = {declared.name: declared.metadata["kind"] for declared in fields(Options)}
-        read = {}
-        for name, value in given.items():
-            if name not in kinds:
-                raise IntertxError(f"There is no option {name!r}.{suggestion(name, kinds)}")
-            try:
-                if value is not None:
-                    read[name] = kinds[name].read(value)
-            except (ValueError, TypeError, ArithmeticError, LookupError, OSError):
-                shown = "" if name == "reader_options" else redact(f", but is {value!r:.200}")
-                raise IntertxError(f"{name} must be {kinds[name].expected}{shown}.") from None
-        options = Options(**read)
-        if check:
-            check_together(options)
-        return options
+    def parse(given: Mapping[str, Any], check: Literal[False] = False) -> "Options":
+        """Options from keywords, TOML or flags. Each value is checked alone; options/checks.py checks combinations."""
+        return parse_options(Options, given)
 
     @staticmethod
     def of_run(summary: Mapping[str, Any]) -> "Options":
-        """The options in a summary, with the step that dates imply."""
+        """The options that a summary records. If time was a column of dates, `step` defaults to one day."""
         implied = {"step": "1d"} if (summary.get("clock") or {}).get("unit") == "day" else {}
         given = {name: value for name, value in summary["options"].items() if value is not None}
-        return Options.parse(implied | given, check=False)
+        return Options.parse(implied | given)
 
     def recorded(self) -> dict[str, Any]:
         """The options as JSON, without credentials. The hierarchy is saved as a table of its own."""
@@ -196,6 +182,7 @@ class Options:
 
 
 GROUP_OF = {declared.name: declared.metadata["group"] for declared in fields(Options)}
-# What may differ between the training data and the data that its rules are applied to.
+# The options that `evaluate` takes. The model fixes the others, so that new data is prepared as its own was.
 CHANGEABLE = [name for name, group in GROUP_OF.items() if group in (READING, HELD_OUT) and name != "holdout_from"]
 CHANGEABLE += ["where", "execution"]
+FOR_PREDICT = [name for name in CHANGEABLE if GROUP_OF[name] != HELD_OUT]

@@ -1,4 +1,4 @@
-"""Readers for options' values, from Python, TOML or a flag's text. Each raises ValueError for a bad one."""
+"""The kinds of value that options take, and how each is read from Python, TOML or a flag's text."""
 
 import math
 import os
@@ -15,13 +15,17 @@ from intertx_spark.limits import MOST_BINS, OFFSET
 
 @dataclass(frozen=True)
 class Kind:
-    read: Callable[[Any], Any]
-    expected: str  # completes "it must be ..."
-    metavar: str = "TEXT"  # empty for a switch
-    repeats: bool = False
+    """One kind of value: how to read it, and how to describe it to users."""
+
+    read: Callable[[Any], Any]  # gives the value in its standard form, or raises ValueError
+    accepts: str  # the Python types that users may pass, as an annotation
+    expected: str  # completes the message "... must be"
+    metavar: str  # stands for the value in a flag's help; empty for a switch
+    repeats: bool = False  # whether the flag may be given several times
 
 
 def several(value: Any) -> list:
+    """The value as a list. A single value, text included, becomes a list of one."""
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
 
 
@@ -57,28 +61,29 @@ def _checked(read: Callable[[Any], Any], holds: Callable[[Any], object]) -> Call
 
 def whole(least: int, most: int = 2**62) -> Kind:
     expected = f"a whole number from {least:,}" + (f" to {most:,}" if most < 2**62 else " up")
-    return Kind(_checked(_integer, lambda number: least <= number <= most), expected, "N")
+    return Kind(_checked(_integer, lambda number: least <= number <= most), "int", expected, "N")
 
 
 def number(holds: Callable[[float], bool], expected: str) -> Kind:
-    return Kind(_checked(_number, holds), expected, "X")
+    return Kind(_checked(_number, holds), "float | str", expected, "X")
 
 
 def choice(*names: str) -> Kind:
     read = _checked(lambda value: _text(value).lower(), names.__contains__)
-    return Kind(read, f"one of {', '.join(names)}", "|".join(names))
+    return Kind(read, f"Literal{list(names)}", f"one of {', '.join(names)}", "|".join(names))
 
 
-def text(expected: str, metavar: str = "TEXT") -> Kind:
-    return Kind(_text, expected, metavar)
+def text(expected: str, metavar: str, accepts: str = "str") -> Kind:
+    return Kind(_text, accepts, expected, metavar)
 
 
-def texts(expected: str, metavar: str) -> Kind:
-    return Kind(lambda value: tuple(dict.fromkeys(map(_text, several(value)))), expected, metavar, repeats=True)
+def texts(expected: str, metavar: str, each: str = "str | int") -> Kind:
+    accepts = f"{each} | Iterable[{each}]"
+    return Kind(lambda value: tuple(dict.fromkeys(map(_text, several(value)))), accepts, expected, metavar, True)
 
 
 def entries(value: Any, shape: str) -> dict[str, Any]:
-    """A mapping, or flags whose two parts `shape` tells apart."""
+    """A dict from a mapping, or from texts such as `name=value`. The regex `shape` captures the name and the value."""
     if isinstance(value, Mapping):
         return {_text(key): entry for key, entry in value.items()}
     matches = [re.fullmatch(shape, _text(flag), re.DOTALL) for flag in several(value)]
@@ -90,8 +95,10 @@ def entries(value: Any, shape: str) -> dict[str, Any]:
 NAME_FIRST, VALUE_LAST = r"([^=]+)=(.*)", r"(.+)[:=]([^:=]+)"
 
 
-def mapping(read: Callable[[Any], Any], shape: str, expected: str, metavar: str) -> Kind:
-    return Kind(lambda value: {k: read(v) for k, v in entries(value, shape).items()}, expected, metavar, repeats=True)
+def mapping(read: Callable[[Any], Any], each: str, shape: str, expected: str, metavar: str) -> Kind:
+    """A table of names and values. `each` is the annotation of one value."""
+    accepts = f"Mapping[str, {each}] | str | Sequence[str]"
+    return Kind(lambda value: {k: read(v) for k, v in entries(value, shape).items()}, accepts, expected, metavar, True)
 
 
 def _commas(value: Any) -> list[str]:
@@ -132,7 +139,7 @@ def _weights(value: Any) -> tuple[float, ...] | dict[str, float]:
 
 
 def range_ends(text: str) -> list[tuple[int, int]]:
-    """`1..2,-1..1` as the two ends in each dimension."""
+    """The low and high end in each dimension: `1..2,-1..1` gives [(1, 2), (-1, 1)]."""
     parts = [[_integer(end) for end in part.split("..", 1)] for part in text.strip("() ").split(",")]
     return [(ends[0], ends[-1]) for ends in parts]
 
@@ -165,19 +172,8 @@ def _change(value: Any) -> str | float:
     return str(value).replace(" ", "") if str(value).strip().endswith("%") else amount
 
 
-BINS = mapping(
-    _bins,
-    NAME_FIRST,
-    f"columns with ascending edges or quantiles, for 2 to {MOST_BINS} bins, and perhaps a label for each bin",
-    "COLUMN=EDGES",
-)
-CHANGES = mapping(_change, VALUE_LAST, "columns and thresholds from 0 up, as close:3% or pressure:2", "COLUMN:X")
-_AGGREGATE = choice("mean", "sum", "min", "max", "first", "last")
-AGGREGATES = mapping(_AGGREGATE.read, VALUE_LAST, f"columns, each with {_AGGREGATE.expected}", "COLUMN:HOW")
-
-
 def _node(value: Any) -> str:
-    # A list would more likely be a parent's children than a child's parents.
+    # A list is refused: it most likely holds a parent's children, so the mapping is the wrong way round.
     return _text(value if isinstance(value, str | int) else ())
 
 
@@ -189,22 +185,35 @@ def _hierarchy(value: Any) -> Any:
     return value if hasattr(value, "columns") else os.fspath(value)
 
 
-HIERARCHY = Kind(_hierarchy, "a path, a table of child and parent, or a mapping from each child to its parent", "PATH")
-RANGES = Kind(_ranges, "ranges from low to high, as 1..60 is, or 1..2,-1..1 in two dimensions", "RANGE", repeats=True)
-PATTERNS = texts("patterns such as rain, wind=*@0 or *@1..3", "PATTERN")
-SWITCH = Kind(_checked(lambda value: value, lambda value: isinstance(value, bool)), "true or false", "")
+_TABLE = "DataFrame | pandas.DataFrame"
+_AGGREGATE = choice("mean", "sum", "min", "max", "first", "last")
+_CELL_SIZE = _checked(_span, lambda size: not isinstance(size, str))
+
+# fmt: off
 COLUMN = text("a column's name", "COLUMN")
-COLUMNS = texts("one or more columns' names", "COLUMN")
-TIME = text("a time, such as 2024-03-01", "TIME")
-SPAN = Kind(_span, "a positive number, or a length of time such as 30s, 5min, 6h, 1d, 1w, 1mo or 1y", "LENGTH")
-MAXSPAN = Kind(_maxspan, "a whole number from 0 up, or one for each dimension", "N", repeats=True)
-ZONE = Kind(_zone, "a time zone's name, such as UTC or Europe/Paris", "ZONE")
-LEAD = Kind(lambda value: "any" if str(value).lower() == "any" else _integer(value), "a whole number, or any", "N|any")
-WEIGHTS = Kind(_weights, "numbers from 0 up: a list, or a table from period start to weight", "X|START=X", repeats=True)
-SETTINGS = mapping(_setting, NAME_FIRST, "names and values, as name=value", "NAME=VALUE")
-CELL_SIZES = mapping(
-    _checked(_span, lambda size: not isinstance(size, str)),
-    VALUE_LAST,
-    "columns and cell sizes, as lat:0.5",
-    "COLUMN:SIZE",
-)
+COLUMNS = texts("one or more columns' names", "COLUMN", "str")
+PATTERNS = texts("patterns such as rain, wind=*@0 or *@1..3", "PATTERN")
+TIME = text("a time, such as 2024-03-01", "TIME", "str | float | date")
+SHARE = number(lambda share: 0 <= share <= 1, "from 0 to 1, as 0.5 or 50% is")
+SWITCH = Kind(_checked(lambda value: value, lambda value: isinstance(value, bool)), "bool", "true or false", "")
+ZONE = Kind(_zone, "str", "a time zone's name, such as UTC or Europe/Paris", "ZONE")
+SPAN = Kind(_span, "str | float",
+    "a positive number, or a length of time such as 30s, 5min, 6h, 1d, 1w, 1mo or 1y", "LENGTH")
+MAXSPAN = Kind(_maxspan, "int | Sequence[int]", "a whole number from 0 up, or one for each dimension", "N", True)
+LEAD = Kind(lambda value: "any" if str(value).lower() == "any" else _integer(value), "int | Literal['any']",
+    "a whole number, or any", "N|any")
+RANGES = Kind(_ranges, "str | int | Sequence[str | int]",
+    "ranges from low to high, as 1..60 is, or 1..2,-1..1 in two dimensions", "RANGE", True)
+WEIGHTS = Kind(_weights, f"Iterable[float] | Mapping[Any, float] | str | {_TABLE}",
+    "numbers from 0 up: a list, or a table from period start to weight", "X|START=X", True)
+HIERARCHY = Kind(_hierarchy, f"str | PathLike[str] | Mapping[Any, Any] | Sequence[tuple[Any, Any]] | {_TABLE}",
+    "a path, a table of child and parent, or a mapping from each child to its parent", "PATH")
+SETTINGS = mapping(_setting, "object", NAME_FIRST, "names and values, as name=value", "NAME=VALUE")
+CELL_SIZES = mapping(_CELL_SIZE, "float", VALUE_LAST, "columns and cell sizes, as lat:0.5", "COLUMN:SIZE")
+BINS = mapping(_bins, "Mapping[str, Any] | Iterable[float] | str", NAME_FIRST,
+    f"columns with ascending edges or quantiles, for 2 to {MOST_BINS} bins, and perhaps a label for each bin",
+    "COLUMN=EDGES")
+CHANGES = mapping(_change, "float | str", VALUE_LAST,
+    "columns and thresholds from 0 up, as close:3% or pressure:2", "COLUMN:X")
+AGGREGATES = mapping(_AGGREGATE.read, "str", VALUE_LAST, f"columns, each with {_AGGREGATE.expected}", "COLUMN:HOW")
+# fmt: on

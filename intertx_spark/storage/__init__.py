@@ -1,1 +1,1 @@
-"""Results on disk: the manifest, the commit and the lock. Nothing else writes a result."""
+"""Saves and opens results: the manifest, the commit protocol and the lock. No other package writes a result."""

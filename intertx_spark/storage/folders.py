@@ -1,10 +1,11 @@
-"""Saves and opens results. A folder holds the old result or the new one, whole, wherever a save stops."""
+"""Saves and opens results. If a save is interrupted, the folder holds the complete old result or the new one."""
 
 import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -13,20 +14,18 @@ from intertx_spark.errors import IntertxError, listing
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location, new_folders_removed, removed_afterwards
 from intertx_spark.fs.paths import location
-from intertx_spark.stopping import if_stopped, uninterrupted
-from intertx_spark.storage.commit import Committer, replaced_by
-from intertx_spark.storage.lock import is_lock, sole_writer
+from intertx_spark.storage.commit import Committer, replaced_by, stage_and_commit
+from intertx_spark.storage.lock import is_lock
 from intertx_spark.storage.manifest import (
-    FORMAT_VERSION,
     READ_ATTEMPTS,
     SUMMARY,
     Manifest,
     current_summary,
-    explained,
     is_staging,
     staging_folder,
     stamped,
     strict_json,
+    writing_errors,
 )
 from intertx_spark.storage.saved import ResultReplaced, SavedResult, reading_errors
 from intertx_spark.storage.writing import Writable, visible, write_table
@@ -34,19 +33,17 @@ from intertx_spark.storage.writing import Writable, visible, write_table
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-__all__ = ["FORMAT_VERSION", "PREDICTIONS", "check_output", "open_result", "save"]
-
 PathOrUri = str | os.PathLike[str] | Location
 PREDICTIONS = "predictions"
-_MODEL_TABLES = ("itemsets", "rules")
+MODEL_TABLES = ("itemsets", "rules")
 
 
 def check_output(
-    path: PathOrUri, spark: "SparkSession | None", overwrite: bool, tables: Iterable[str] = _MODEL_TABLES
+    path: PathOrUri, spark: "SparkSession | None", overwrite: bool, tables: Iterable[str] = MODEL_TABLES
 ) -> None:
-    """Refuses, before any work is spent, an output that `save` would refuse. It leaves nothing behind."""
+    """Raises the error that `save` would raise for this output, so that a run can fail before it mines."""
     folder = location(path, spark)
-    with _writing_errors(folder):
+    with writing_errors(folder):
         _check_replaceable(folder, overwrite, tables)
         _check_writable(folder)
 
@@ -59,47 +56,33 @@ def save(
     overwrite: bool,
     extras: Callable[[SavedResult], dict[str, bytes]] | None = None,
 ) -> SavedResult:
-    """Commits the tables, the summary and the files that `extras` makes from the staged result, as one.
+    """Saves the tables, the summary and any files that `extras` makes from them, all or nothing.
 
-    Frames that were read from the replaced result are stale afterwards: take new ones from what is returned.
+    DataFrames read from the replaced result no longer work afterwards. Take new ones from the returned result.
     """
     folder = location(path, spark)
     summary = strict_json(summary)
     manifest = Manifest(uuid.uuid4().hex, {name: {} for name in tables}, [])
     staging = manifest.staging(folder)
-    with _writing_errors(folder):
-        _check_replaceable(folder, overwrite, tables)
-        with new_folders_removed(folder), sole_writer(folder) as confirm_lock:
-            # Another run may have saved while this one waited.
-            _check_replaceable(folder, overwrite, tables)
-            committer = Committer(folder, confirm_lock)
-            committer.discard_leavings()
-            try:
-                with ExitStack() as staged:
-                    staged.enter_context(if_stopped(staging.delete))
-                    parts = {name: write_table(table, staging / name) for name, table in tables.items()}
-                    manifest = replace(manifest, tables=parts)
-                    _check_rows(SavedResult(folder, stamped(summary, manifest)), tables)
-                    files = extras(SavedResult(folder, stamped(summary, manifest))) if extras else {}
-                    manifest = replace(manifest, extras=list(files))
-                    _check_replaceable(folder, overwrite, tables, files)
-                    for name, content in files.items():
-                        (staging / name).write_bytes(content)
-                    with uninterrupted():
-                        staged.close()  # from here on, the staging folder may hold the only whole result
-                        committer.commit(stamped(summary, manifest))
-            except OSError:
-                confirm_lock()  # a writer that takes over removes this one's files, and that is the cause to name
-                raise
-            finally:
-                # Frees the space of a failed save, without hiding why it failed. The next save does what this cannot.
-                with suppress(OSError):
-                    committer.discard_leavings()
-    return SavedResult(folder, stamped(summary, manifest))
+    check = partial(_check_replaceable, folder, overwrite, tables)
+
+    def stage() -> dict[str, Any]:
+        written = replace(manifest, tables={name: write_table(table, staging / name) for name, table in tables.items()})
+        staged = SavedResult(folder, stamped(summary, written))
+        _check_rows(staged, tables)
+        files = extras(staged) if extras else {}
+        complete = replace(written, extras=list(files))
+        check(files)
+        for name, content in files.items():
+            (staging / name).write_bytes(content)
+        return stamped(summary, complete)
+
+    with writing_errors(folder):
+        return SavedResult(folder, stage_and_commit(staging, check, stage, Committer.commit))
 
 
 def open_result(path: PathOrUri, spark: "SparkSession | None" = None) -> SavedResult:
-    """The result in a folder, checked to be whole. This writes nothing, and a local folder needs no JVM."""
+    """The result in a folder, after checking its files' sizes. This writes nothing, and a local folder needs no JVM."""
     folder = location(path, spark)
     with reading_errors(folder):
         for _ in range(READ_ATTEMPTS):
@@ -122,10 +105,6 @@ def _open(folder: Location) -> SavedResult:
     for table in saved.tables:
         saved.files(table)
     return saved
-
-
-def _writing_errors(folder: Location) -> AbstractContextManager[None]:
-    return explained(f"The output {folder} cannot be written", "Check its permissions, or give another.")
 
 
 def _check_replaceable(folder: Location, overwrite: bool, tables: Iterable[str], extras: Iterable[str] = ()) -> None:
@@ -167,8 +146,8 @@ def _foreign_files(folder: Location, tables: Iterable[str], extras: Iterable[str
 
 
 def _check_writable(folder: Location) -> None:
-    # Removing a folder made for the trial could pull it from under another run. A store cannot be tried higher up,
-    # where rights may differ, but it makes a file's folders again by itself.
+    # Locally, try the nearest existing folder: another run might start to use one that we made and then remove.
+    # On an object store, permissions may differ higher up, and writing a file makes its folders again anyway.
     while isinstance(folder, LocalLocation) and not folder.exists():
         folder = folder.parent
     # Named as a staging folder, so that the next save clears it away if this process is killed.
@@ -178,7 +157,7 @@ def _check_writable(folder: Location) -> None:
 
 
 def _check_rows(staged: SavedResult, tables: Mapping[str, Writable]) -> None:
-    """Executors that do not share the driver's disk leave their part of a table on their own."""
+    """Checks that the driver sees every row. Executors that do not share its disk would have written to their own."""
     for name, table in tables.items():
         expected = staged.summary.get(name)
         if isinstance(table, pa.Table | list) or not isinstance(expected, int):

@@ -1,4 +1,4 @@
-"""One writer at a time in a result's folder. The others wait, and a killed one holds nobody up for long."""
+"""One writer at a time in a result's folder. The others wait, and the lock of a killed writer expires."""
 
 import errno
 import logging
@@ -25,7 +25,7 @@ _MARKER = re.compile(r"(_writer-[0-9a-f]{32})(\.beat)?")
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 _log = logging.getLogger(__name__)
-# How a writer says that it waits. A command shows it on the terminal.
+# Called with a message when a writer has to wait. The commands set it to print to the terminal.
 announce_wait: ContextVar[Callable[[str], None]] = ContextVar("announce_wait", default=_log.warning)
 
 
@@ -35,19 +35,19 @@ def is_lock(entry: Location) -> bool:
 
 @contextmanager
 def sole_writer(folder: Location) -> Iterator[Callable[[], None]]:
-    """Makes the folder and waits for it.
+    """Creates the folder, and holds its lock for the length of the block.
 
-    Gives a check, to call before each change, that raises if another writer has taken over.
+    Yields a function to call before each change, which raises if another writer has taken the lock over.
     """
     with ExitStack() as held:
         if isinstance(folder, LocalLocation) and os.name == "posix" and _flock(folder, held):
-            yield lambda: None  # the kernel takes a lock only from a dead process
+            yield lambda: None  # a live process cannot lose a flock
         else:
             yield held.enter_context(_marker(folder))
 
 
 def _flock(folder: LocalLocation, held: ExitStack) -> bool:
-    """False on a mount that has no locks."""
+    """Takes a flock, which `held` releases. Returns False if the file system does not support it."""
     import fcntl
 
     path = folder.path / LOCK_FILE
@@ -65,7 +65,7 @@ def _flock(folder: LocalLocation, held: ExitStack) -> bool:
                     raise
                 path.unlink(missing_ok=True)
                 return False
-            # A writer removes the file as it leaves, and a lock on a removed file keeps nobody out.
+            # The previous writer removes the file when it is done. If this lock is on that removed file, try again.
             with suppress(FileNotFoundError):
                 if os.path.samestat(path.stat(), os.fstat(file.fileno())):
                     attempt.callback(path.unlink, missing_ok=True)
@@ -76,8 +76,9 @@ def _flock(folder: LocalLocation, held: ExitStack) -> bool:
 
 @contextmanager
 def _marker(folder: Location) -> Iterator[Callable[[], None]]:
+    """A lock for file systems without flock: a claim file, and a heartbeat file that a thread keeps rewriting."""
     name = f"_writer-{uuid.uuid4().hex}"
-    # Two files, so that the late beat of a writer given up for dead cannot bring back its claim.
+    # Two files, so that a late heartbeat cannot restore a claim that another writer removed as expired.
     claim, beat = folder / name, folder / f"{name}.beat"
     done = threading.Event()
 
@@ -95,24 +96,24 @@ def _marker(folder: Location) -> Iterator[Callable[[], None]]:
 
     def release() -> None:
         done.set()
-        if heart.is_alive():
-            heart.join()
+        if heartbeat.is_alive():
+            heartbeat.join()
         with suppress(OSError):  # markers that stay behind expire
             beat.delete()
             claim.delete()
 
-    heart = threading.Thread(target=keep_beating, name="intertx-heartbeat", daemon=True)
+    heartbeat = threading.Thread(target=keep_beating, name="intertx-heartbeat", daemon=True)
     with afterwards(release):
         if not _claimed(claim):
             _say_waiting(folder)
             while not _claimed(claim):
                 time.sleep(RETRY_SECONDS * random.random())
-        heart.start()
+        heartbeat.start()
         yield confirm
 
 
 def _claimed(claim: Location) -> bool:
-    """Writes the claim and then looks for rivals: of two who try at once, at least one sees the other and yields."""
+    """Writes the claim, then looks for others. Of two writers that try at once, at least one sees that and retries."""
     claim.parent.make_dirs()
     claim.write_bytes(b"")
     now = claim.modified()  # the file system's clock, as those of two drivers may differ
@@ -133,7 +134,7 @@ def _is_fresh(marker: Location, now: float) -> bool:
     try:
         return now - marker.modified() <= DEAD_AFTER_SECONDS
     except FileNotFoundError:
-        return True  # it was there a moment ago, so its owner is at work
+        return True  # it was there a moment ago, so its writer is alive
 
 
 def _say_waiting(folder: Location) -> None:

@@ -1,10 +1,10 @@
-"""summary.json: its text, the list of files in it, and which summary of a folder is the one that counts."""
+"""Reads and writes summary.json, and the manifest in it that lists a result's files."""
 
 import json
 import math
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from datetime import date
 from decimal import Decimal
@@ -17,7 +17,6 @@ import numpy as np
 from intertx_spark.errors import IntertxError, RunFailure, is_bad_path
 from intertx_spark.fs.credentials import redact
 from intertx_spark.fs.locations import Location
-from intertx_spark.storage.migration import migrated
 
 FORMAT_VERSION = 2
 SUMMARY = "summary.json"
@@ -31,11 +30,11 @@ class Manifest:
     """The files of one result."""
 
     id: str
-    tables: dict[str, dict[str, int]]  # table -> file name, which no other result has -> bytes
+    tables: dict[str, dict[str, int]]  # by table, the size in bytes of each file; no other result has these file names
     extras: list[str]
 
     def __post_init__(self) -> None:
-        # What a manifest names is deleted one day, so no name may lead out of the folder.
+        # Replacing a result deletes the files in its manifest, so no name may point outside the folder.
         parts = [part for table in self.tables.values() for part in table.keys()]  # noqa: SIM118 (a list must fail)
         for name in [self.id, *self.tables, *parts, *self.extras]:
             if not re.fullmatch(r"[^\W_][^/\\]*", name) or name == SUMMARY:
@@ -62,12 +61,13 @@ def is_staging(entry: Location) -> bool:
 
 
 def stamped(summary: dict[str, Any], manifest: Manifest) -> dict[str, Any]:
+    """The summary as it is saved, with the current format version and this manifest."""
     rest = {key: value for key, value in summary.items() if key not in ("format_version", "manifest")}
     return {"format_version": FORMAT_VERSION, **rest, "manifest": asdict(manifest)}
 
 
 def strict_json(value: Any) -> Any:
-    """The value as any JSON parser will give it back. NaN and infinity, which JSON lacks, become null."""
+    """The value in plain JSON types. NaN and infinity, which JSON lacks, become null."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -84,7 +84,7 @@ def strict_json(value: Any) -> Any:
 
 
 def read_summary(file: Location) -> dict[str, Any] | None:
-    """None if the file is not there."""
+    """The summary in a file, or None if there is no such file."""
     try:
         content = file.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
@@ -94,7 +94,10 @@ def read_summary(file: Location) -> dict[str, Any] | None:
         version = summary["format_version"]
         if version <= FORMAT_VERSION:
             Manifest.of(summary)
-            return migrated(summary)
+            # In format 1, a range never included step 0. A key records that, so that it survives being saved again.
+            if version <= 1 and summary.get("options", {}).get("within"):
+                summary["ranges_skip_origin"] = True
+            return summary
     except (ValueError, KeyError, TypeError, AttributeError):
         raise IntertxError(f"{file} is damaged, or is not intertx's. Give another folder.") from None
     raise IntertxError(
@@ -104,7 +107,7 @@ def read_summary(file: Location) -> dict[str, Any] | None:
 
 
 def current_summary(folder: Location) -> dict[str, Any] | None:
-    """The summary in place or, while there is none, that of the complete staging folder."""
+    """The folder's summary.json or, in the middle of a commit, the one in the staging folder."""
     for _ in range(READ_ATTEMPTS):
         if summary := read_summary(folder / SUMMARY):
             return summary
@@ -119,7 +122,7 @@ def current_summary(folder: Location) -> dict[str, Any] | None:
 
 @contextmanager
 def explained(problem: str, way_out: str) -> Iterator[None]:
-    """Turns a failure of the file system into one message. `way_out` is for a path that no retry would cure."""
+    """Turns an OSError into IntertxError, with the advice `way_out`, if the path is at fault; else into RunFailure."""
     try:
         yield
     except OSError as error:
@@ -127,3 +130,7 @@ def explained(problem: str, way_out: str) -> Iterator[None]:
         if is_bad_path(error):
             raise IntertxError(f"{message} {way_out}") from None
         raise RunFailure(message) from None
+
+
+def writing_errors(output: Location) -> AbstractContextManager[None]:
+    return explained(f"The output {output} cannot be written", "Check its permissions, or give another output.")

@@ -1,4 +1,4 @@
-"""A result on disk, and the pages in which its tables are read without Spark."""
+"""Reads a saved result: as Spark DataFrames, or without Spark, one Parquet row group (a page) at a time."""
 
 import errno
 from collections.abc import Iterator, Sequence
@@ -32,13 +32,13 @@ class Page(Protocol):
 
 @runtime_checkable
 class RulePage(Page, Protocol):
-    """A page of rules that can give its consequents for less than whole rows cost."""
+    """A page of rules whose consequents can be read without the other columns."""
 
     def consequents(self, row_indexes: np.ndarray) -> pa.Array | pa.ChunkedArray: ...
 
 
 class SavedResult:
-    """One whole result. It holds no file open, and follows its files when a writer moves them into place."""
+    """A saved result. It keeps no file open, and finds each file in the staging folder or in its final place."""
 
     def __init__(self, location: Location, summary: dict[str, Any]) -> None:
         self.location = location
@@ -57,7 +57,7 @@ class SavedResult:
         # Giving the schema saves the job that would infer it.
         with self._parquet(table, next(iter(self._parts(table)))) as parquet:
             schema = from_arrow_schema(parquet.schema_arrow, prefer_timestamp_ntz=True)
-        # The session may be set to pass over bad files, which would turn a replaced result into half of one.
+        # The session may be set to skip bad files, which would silently give part of a replaced result.
         reader = spark.read.schema(schema).options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
         return reader.parquet(*(file.uri for file in self.files(table)))
 
@@ -78,7 +78,7 @@ class SavedResult:
         return self.manifest.tables[table]
 
     def _places(self, table: str, name: str) -> tuple[Location, Location]:
-        """In the order in which a file travels, so that one on the move is never missed."""
+        """A file's staged path, then its final one. Looking in this order finds a file that is being moved."""
         return self.manifest.staging(self.location) / f"{table}/{name}", self.location / f"{table}/{name}"
 
     def _whole_file(self, table: str, name: str, size: int) -> Location:
@@ -103,7 +103,7 @@ class SavedResult:
 
 
 class _Damaged(OSError):
-    """A file of a result that can be read, and is not what was saved. No retry cures that."""
+    """A file of a result is readable, but is not what was saved. A retry would not help."""
 
     errno = errno.EINVAL
 
@@ -127,18 +127,16 @@ def _reading(saved: SavedResult) -> Iterator[None]:
                 message = f"The result in {saved.location} was replaced after it was loaded. Load it again."
                 raise ResultReplaced(message) from None
             raise
-        except pa.ArrowInvalid as error:
-            raise _Damaged(str(error)) from None
-        except OSError as error:
-            # Arrow reports a page that it cannot decode so. A file system's own failures have a number or a subclass.
-            if type(error) is OSError and error.errno is None:
+        except (pa.ArrowInvalid, OSError) as error:
+            # Arrow also raises a bare OSError for bad data. A file system's errors have an errno or a subclass.
+            if not isinstance(error, OSError) or (type(error) is OSError and error.errno is None):
                 raise _Damaged(str(error)) from None
             raise
 
 
 @dataclass(frozen=True)
 class SavedPage:
-    """A row group. It holds no rows, so keeping it for later costs nothing."""
+    """A row group of a saved table. Its rows are read on demand, so the object is cheap to keep."""
 
     saved: SavedResult
     table: str

@@ -20,7 +20,7 @@ _ROW_GROUP_BYTES = 16 << 20
 
 
 def visible(folder: Location) -> list[Location]:
-    """The entries that Parquet readers do not pass over."""
+    """The entries that Parquet readers see. They skip names that start with _ or a dot."""
     return [entry for entry in folder.children() if not entry.name.startswith(("_", "."))]
 
 
@@ -34,7 +34,7 @@ def _write_part(part: tuple[Location, pa.Table | pa.RecordBatchReader]) -> None:
 
 
 def write_table(table: Writable, folder: Location) -> dict[str, int]:
-    """Writes files whose names no other result has, and gives their sizes. Each of a list's streams gets a thread."""
+    """Writes uniquely named files, and returns their sizes. Each stream of a list is written by its own thread."""
     if isinstance(table, pa.Table | list):
         folder.make_dirs()
         streams = table if isinstance(table, list) else [table]

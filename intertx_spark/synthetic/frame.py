@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from intertx_spark.errors import IntertxError
+from intertx_spark.options.parsing import read_value
+from intertx_spark.options.signatures import takes_options
+from intertx_spark.options.values import whole
 from intertx_spark.synthetic.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -13,21 +15,34 @@ if TYPE_CHECKING:
 CHUNKS_IN_A_TASK = 64
 
 
+@takes_options(Recipe)
 def generate(spark: "SparkSession", *, partitions: int | None = None, **parameters: Any) -> "DataFrame":
-    """Lazy rows of `t` (bigint, from 0) and `items` (array<int>, ascending, from 1), with lagged patterns in them.
+    """Synthetic transactions with lagged patterns planted in them. The defaults give the paper's T5-I3-W3-N1000-D100K.
 
-    The parameters are the fields of `Recipe`; the defaults give the paper's T5-I3-W3-N1000-D100K. The rows do not
-    depend on `partitions`, which by default gives every core a task, and no task over about two million rows.
+    Parameters
+    ----------
+    spark : SparkSession
+    partitions : int, optional
+        The number of Spark partitions, which does not change the rows. By default every core gets a task, and no
+        task has more than about two million rows.
 
-        generate(spark, transactions=1_000_000, mean_size=10, mean_pattern_size=4, seed=7)
+    Returns
+    -------
+    DataFrame
+        One row for each step, with the columns `t` (bigint, from 0) and `items` (array<int>, ascending, from 1).
+
+    Examples
+    --------
+    >>> from intertx_spark.synthetic import generate
+    >>> generate(spark, transactions=1_000_000, mean_size=10, seed=7)
+    DataFrame[t: bigint, items: array<int>]
     """
     # Imported here so that the command's help does not wait for Numba.
     from intertx_spark.synthetic.chunks import chunk_count, make_chunk
     from intertx_spark.synthetic.patterns import draw_patterns
 
     recipe = Recipe.parse(parameters)
-    if partitions is not None and not (isinstance(partitions, int) and partitions >= 1):
-        raise IntertxError(f"partitions must be a whole number from 1 up, but is {partitions!r:.200}.")
+    partitions = None if partitions is None else read_value("partitions", whole(1), partitions)
     patterns = draw_patterns(recipe)
     chunks = chunk_count(recipe)
     tasks = partitions or max(spark.sparkContext.defaultParallelism, -(-chunks // CHUNKS_IN_A_TASK))

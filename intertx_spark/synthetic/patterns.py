@@ -1,4 +1,4 @@
-"""The potentially large extended itemsets that are planted in the transactions."""
+"""The patterns that are planted in the transactions. The paper calls them "potentially large extended itemsets"."""
 
 import math
 from typing import NamedTuple

@@ -8,7 +8,7 @@ from intertx_spark.kernels.jit import helper, kernel
 
 @helper
 def _survivors(size: int, corruption: float) -> int:
-    """A bit for each item that is left after dropping random ones while a coin says so (Agrawal and Srikant)."""
+    """A bit mask of the items kept. As in Agrawal and Srikant, items are dropped while a draw is below `corruption`."""
     kept = (1 << size) - 1
     while kept and np.random.random() < corruption:
         before = kept
@@ -31,7 +31,7 @@ def _fits(lags: ndarray, kept: int, step: int, sizes: ndarray, targets: ndarray)
 
 @helper
 def _insert(item: int, step: int, slots: ndarray, sizes: ndarray) -> None:
-    """Keep the step's items distinct and ascending. A transaction of the largest size takes no more."""
+    """Adds an item to a step, keeping its items distinct and ascending. A full transaction takes no more."""
     size, place = sizes[step], 0
     while place < size and slots[step, place] < item:
         place += 1
@@ -57,10 +57,10 @@ def plant(
     sizes: ndarray,
     queue: ndarray,
 ) -> None:
-    """Fill the first `steps` rows of `slots` and `sizes`. They and `targets` run one window further.
+    """Fill the first `steps` rows of `slots` and `sizes`. They and `targets` have `maxspan` rows more.
 
-    `queue` is a ring of (pattern, surviving items) that did not fit. Its length also bounds the tries for one step,
-    which ends the step when the patterns have too few distinct items to fill it.
+    `queue` is a ring buffer of (pattern, surviving items) that did not fit. Its length also bounds the tries for one
+    step, which ends the step when the patterns have too few distinct items to fill it.
     """
     np.random.seed(seed)
     head = tail = 0

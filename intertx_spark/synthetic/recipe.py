@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
-from intertx_spark.errors import IntertxError, suggestion
-from intertx_spark.options.declarations import option
-from intertx_spark.options.values import Kind, number, whole
+from intertx_spark.errors import IntertxError
+from intertx_spark.options.parsing import option, parse_options
+from intertx_spark.options.values import SHARE, Kind, number, whole
 
 GROUP = "Synthetic data"
 MAX_SIZE = 1_000
 MAX_PATTERN_SIZE = 62  # the items that survive corruption are the bits of one integer
-SHARE = number(lambda share: 0 <= share <= 1, "from 0 to 1")
+_AT_MOST = (("mean_size", "max_size"), ("mean_pattern_size", "max_pattern_size"), ("mean_size", "items"))
 
 
 def _mean_up_to(most: int) -> Kind:
@@ -22,6 +22,8 @@ def _mean_up_to(most: int) -> Kind:
 # fmt: off
 @dataclass(frozen=True)
 class Recipe:
+    """The parameters of a synthetic data set, as in the paper's Table II. `Recipe.parse` checks them."""
+
     transactions: int = option(GROUP, whole(1, 10**12), "|D|, the number of transactions: one for each step.", 100_000)
     mean_size: float = option(GROUP, _mean_up_to(MAX_SIZE), "|T|, the mean size of a transaction.", 5)
     max_size: int = option(GROUP, whole(1, MAX_SIZE), "|MT|, the largest transaction. By default |T| + 3.")
@@ -40,27 +42,12 @@ class Recipe:
     @staticmethod
     def parse(given: Mapping[str, Any]) -> "Recipe":
         """A checked recipe from keywords or flags. None means the default."""
-        declared = {parameter.name: parameter.metadata for parameter in fields(Recipe)}
-        read = {name: metadata["default"] for name, metadata in declared.items()}
-        for name, value in given.items():
-            if name not in declared:
-                raise IntertxError(f"There is no parameter {name!r}.{suggestion(name, declared)}")
-            kind = declared[name]["kind"]
-            try:
-                if value is not None:
-                    read[name] = kind.read(value)
-            except (ValueError, ArithmeticError):
-                raise IntertxError(f"{name} must be {kind.expected}, but is {value!r:.200}.") from None
+        read = vars(parse_options(Recipe, given))
         # These two formulas give every pair of settings in the paper's Table II.
         read["max_size"] = read["max_size"] or min(math.ceil(read["mean_size"]) + 3, MAX_SIZE)
-        read["max_pattern_size"] = read["max_pattern_size"] or min(
-            math.ceil(2 * read["mean_pattern_size"]) + 1, MAX_PATTERN_SIZE
-        )
-        for mean, most in (
-            ("mean_size", "max_size"),
-            ("mean_pattern_size", "max_pattern_size"),
-            ("mean_size", "items"),
-        ):
+        largest_pattern = min(math.ceil(2 * read["mean_pattern_size"]) + 1, MAX_PATTERN_SIZE)
+        read["max_pattern_size"] = read["max_pattern_size"] or largest_pattern
+        for mean, most in _AT_MOST:
             if read[mean] > read[most]:
                 raise IntertxError(
                     f"{mean} ({read[mean]:g}) is above {most} ({read[most]}). Lower the first or raise the second."

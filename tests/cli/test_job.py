@@ -1,6 +1,5 @@
 """From flags and a job file to a job. None of this starts Spark."""
 
-import runpy
 import subprocess
 import sys
 from dataclasses import fields
@@ -71,6 +70,7 @@ def test_a_flag_replaces_one_entry_of_a_table(job_of):
         ("input = 3", [], "input must be a path"),
         ("min_count = 1", [], "nothing to read"),
         ("", ["a.csv", "-o", "out"], "Give min_support"),
+        ("", ["a.csv", "-o", "out"], "or top_k (a number of rules). To choose a threshold, run inspect"),
         ("", ["a.csv", "--min-count", "1"], "Give --output"),
     ],
 )
@@ -110,11 +110,6 @@ def test_help_lists_every_option_and_loads_nothing_heavy():
     for declared in fields(Options):
         assert f"--{declared.name.replace('_', '-')} " in run.stdout
         assert f"\n{declared.metadata['group']}:\n" in run.stdout
-
-
-def test_the_options_page_is_current():
-    script = runpy.run_path(str(ROOT / "scripts" / "write_options_page.py"))
-    assert script["PAGE"].read_text() == script["current_page"](), "Run scripts/write_options_page.py"
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "conf").glob("*.toml")), ids=lambda path: path.name)

@@ -11,7 +11,8 @@ import pytest
 from chispa import assert_df_equality
 
 from intertx_spark.errors import IntertxError, RunFailure
-from intertx_spark.storage.folders import FORMAT_VERSION, check_output, open_result, save
+from intertx_spark.storage.folders import check_output, open_result, save
+from intertx_spark.storage.manifest import FORMAT_VERSION
 from tests.mounts import mounted
 from tests.storage.editions import assert_tidy, loaded_edition, save_edition, tables
 

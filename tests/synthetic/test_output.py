@@ -47,3 +47,21 @@ def test_other_files_are_never_replaced(tmp_path, names):
         output.check_output(location(tmp_path), overwrite=True)
     with pytest.raises(IntertxError, match="is a file"):
         output.check_output(location(tmp_path / names[0]), overwrite=True)
+
+
+def test_a_data_set_of_the_first_release_is_replaced(spark, tmp_path):
+    old = [output.RECIPE_FILE, "_SUCCESS", "generated-000000.parquet", "generated-000001.parquet"]
+    for name in [*old, ".generated-000000.parquet.crc"]:
+        (tmp_path / name).touch()
+    (tmp_path / f"_generating-{'0' * 32}").mkdir()
+    output.write(spark, Recipe.parse({"transactions": 10}), location(tmp_path), overwrite=True)
+    assert {file.name for file in tmp_path.iterdir()} == set(old[:3])
+    assert spark.read.parquet(str(tmp_path)).count() == 10
+
+
+def test_a_result_in_the_middle_of_its_commit_is_never_replaced(tmp_path):
+    (staging := tmp_path / f"_staging-{'0' * 32}").mkdir()
+    output.check_output(location(tmp_path), overwrite=False)
+    (staging / "summary.json").touch()
+    with pytest.raises(IntertxError, match="did not write"):
+        output.check_output(location(tmp_path), overwrite=True)

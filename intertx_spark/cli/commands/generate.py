@@ -1,31 +1,23 @@
 """The `intertx generate` command."""
 
-from dataclasses import Field, fields
 from typing import Any
 
 import click
 
+from intertx_spark.cli.flags import option_flags
 from intertx_spark.cli.runtime.session import spark_session
 from intertx_spark.errors import counted
 from intertx_spark.fs.paths import location
-from intertx_spark.synthetic.output import write
 from intertx_spark.synthetic.recipe import Recipe
 
 
-def _flag(parameter: Field) -> click.Option:
-    default = parameter.metadata["default"]
-    return click.Option(
-        [f"--{parameter.name.replace('_', '-')}"],
-        metavar=parameter.metadata["kind"].metavar,
-        help=parameter.metadata["help"] + ("" if default is None else f" Default {default}."),
-    )
-
-
-@click.command(params=[_flag(parameter) for parameter in fields(Recipe)])
+@click.command(params=list(option_flags(Recipe)))
 @click.option("--output", required=True, metavar="DIR", help="The folder for the Parquet files.")
 @click.option("--overwrite", is_flag=True, help="Replace a data set that this command wrote there before.")
 def generate(output: str, overwrite: bool, **parameters: Any) -> None:
     """Write synthetic transactions with lagged patterns in them, as Lu, Feng and Han (2000) describe."""
+    from intertx_spark.synthetic.output import write
+
     recipe = Recipe.parse(parameters)
     with spark_session("intertx generate") as spark:
         folder = location(output, spark)

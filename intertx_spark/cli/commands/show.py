@@ -1,55 +1,40 @@
-"""`intertx show`."""
+"""The `intertx show` command."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import click
 
+from intertx_spark.cli.flags import option_flags
 from intertx_spark.cli.runtime.session import session_for
 from intertx_spark.cli.screen import show_rules
 from intertx_spark.cli.terminal import Terminal
-from intertx_spark.errors import IntertxError, counted
+from intertx_spark.errors import counted
 from intertx_spark.fs.paths import location
 from intertx_spark.options import Options
-from intertx_spark.options.values import Kind, number
+from intertx_spark.options.declarations import RULES
+from intertx_spark.options.parsing import option, parse_options
+from intertx_spark.options.values import PATTERNS, SHARE, number
 
 PRINTED = 20
-_SHARE = number(lambda share: 0 <= share <= 1, "from 0 to 1, as 0.05 or 5% is")
 _NUMBER = number(math.isfinite, "a number")
-# flag -> the column that it bounds
-_LEAST = {"min_support": "support", "min_confidence": "confidence", "min_lift": "lift", "min_lead": "lead"}
-_MOST = {"max_lead": "lead", "max_q": "q_value"}
 
 
-def _bound(flag: str, kind: Kind, help: str) -> click.Option:
-    def read(_context: click.Context, option: click.Parameter, value: str | None) -> float | None:
-        try:
-            return None if value is None else kind.read(value)
-        except (ValueError, ArithmeticError):
-            raise IntertxError(f"{option.name} must be {kind.expected}, but is {value!r}.") from None
+@dataclass(frozen=True)
+class Filters:
+    antecedent: tuple[str, ...] = option(RULES, PATTERNS, "Every item of the antecedent must match one of these.", ())
+    consequent: tuple[str, ...] = option(RULES, PATTERNS, "Every item of the consequent must match one of these.", ())
+    require: tuple[str, ...] = option(RULES, PATTERNS, "Each of these must match an item of the antecedent.", ())
+    min_support: float | None = option(RULES, SHARE, "The least support.")
+    min_confidence: float | None = option(RULES, SHARE, "The least confidence.")
+    min_lift: float | None = option(RULES, _NUMBER, "The least lift.")
+    min_lead: float | None = option(RULES, _NUMBER, "The least lead. 1 keeps only forecasts.")
+    max_lead: float | None = option(RULES, _NUMBER, "The largest lead.")
+    max_q: float | None = option(RULES, SHARE, "The largest q-value, for rules that were tested.")
 
-    return click.Option([flag], metavar="X", callback=read, help=help)
 
-
-def _patterns(flag: str, help: str) -> click.Option:
-    return click.Option([flag], metavar="PATTERN", multiple=True, help=f"{help} May repeat.")
-
-
-@click.command(
-    no_args_is_help=True,
-    params=[
-        click.Argument(["folder"], metavar="DIR"),
-        _patterns("--antecedent", "Every item of the antecedent must match one of these, such as wind=*@0."),
-        _patterns("--consequent", "Every item of the consequent must match one of these."),
-        _patterns("--require", "Each of these must match an item of the antecedent."),
-        _bound("--min-support", _SHARE, "The least support."),
-        _bound("--min-confidence", _SHARE, "The least confidence."),
-        _bound("--min-lift", _NUMBER, "The least lift."),
-        _bound("--min-lead", _NUMBER, "The least lead. 1 keeps only forecasts."),
-        _bound("--max-lead", _NUMBER, "The largest lead."),
-        _bound("--max-q", _SHARE, "The largest q-value, for rules that were tested."),
-    ],
-)
+@click.command(no_args_is_help=True, params=[click.Argument(["folder"], metavar="DIR"), *option_flags(Filters)])
 @click.option("--sort", default="score", metavar="COLUMN", help="A numeric column. Default: the ranking score.")
 @click.option(
     "--ascending/--descending", default=None, help="Default: largest first, but smallest for p_value and q_value."
@@ -66,14 +51,13 @@ def show(
     from intertx_spark.storage.folders import open_result
     from intertx_spark.storage.single_files import check_file, replacing
 
-    least, most = (
-        {column: flags[flag] for flag, column in bounds.items() if flags[flag] is not None}
-        for bounds in (_LEAST, _MOST)
-    )
+    filters = parse_options(Filters, flags)
+    least = {column: getattr(filters, f"min_{column}") for column in ("support", "confidence", "lift", "lead")}
+    most = {"lead": filters.max_lead, "q_value": filters.max_q}
     query = Query(
-        **{side: flags[side] for side in ("antecedent", "consequent", "require")},
-        least=least,
-        most=most,
+        **{side: getattr(filters, side) for side in ("antecedent", "consequent", "require")},
+        least={column: bound for column, bound in least.items() if bound is not None},
+        most={column: bound for column, bound in most.items() if bound is not None},
         sort=sort,
         ascending=sort in ("p_value", "q_value") if ascending is None else ascending,
         limit=PRINTED if limit is None and output is None else limit,
