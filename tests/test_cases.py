@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +11,15 @@ import pytest
 import intertx_spark as itx
 from intertx_spark.api import functions
 from intertx_spark.mining.miner import mine_loaded
-from tests.support.in_memory import records, seams
+from intertx_spark.mining.tuning import Tuning
+from tests.support.in_memory import records, tuned
 
 FILES = ["core", "weights", "dimensions", "selection", "measurements"]
 FOLDER = Path(__file__).parent / "cases"
 CASES = [json.loads(line) for name in FILES for line in (FOLDER / f"{name}.jsonl").read_text("utf-8").splitlines()]
+# All of them take minutes on the executors, so the rest are left to the `executors` stage of .ci/run.
+ON_EXECUTORS = [case for case in CASES if "error" not in case][:: 1 if os.environ.get("INTERTX_TEST_ALL_CASES") else 10]
+ALGORITHMS = ("e-apriori", "eh-apriori", "ea-apriori", "pwm")
 
 
 def frame_of(spark, case):
@@ -69,11 +74,21 @@ def test_case(spark, monkeypatch, case):
     itemsets, rules = ([row.asDict(True) for row in table.collect()] for table in (model.itemsets, model.rules))
     check(itemsets, rules, case["expect"])
     for loaded, job, progress in runs:
-        for algorithm in ("e-apriori", "eh-apriori", "ea-apriori", "pwm"):
-            other = replace(job, options=replace(job.options, algorithm=algorithm))
-            with seams(blocks=3):
-                result = mine_loaded(loaded, other, progress)
+        for algorithm in ALGORITHMS:
+            other = replace(job, options=replace(job.options, algorithm=algorithm), tuning=Tuning(blocks=3))
+            result = mine_loaded(loaded, other, progress)
             check(records(other, result, "itemsets"), records(other, result, "rules"), case["expect"])
+
+
+@pytest.mark.parametrize("case", ON_EXECUTORS, ids=lambda case: case["name"])
+def test_case_on_the_executors(spark, case):
+    algorithm = ALGORITHMS[ON_EXECUTORS.index(case) % len(ALGORITHMS)]
+    with tuned(Tuning(blocks=2)):
+        model = itx.mine(frame_of(spark, case), **{"algorithm": algorithm, **case["options"]}, execution="cluster")
+    assert model.summary["plan"]["execution"] == "cluster"
+    assert model.summary["transactions"] == case["expect"]["transactions"]
+    itemsets, rules = ([row.asDict(True) for row in table.collect()] for table in (model.itemsets, model.rules))
+    check(itemsets, rules, case["expect"])
 
 
 def test_pwm_follows_the_papers_figure_4(spark):

@@ -1,1 +1,1 @@
-"""Where the miner meets Spark: rows to blocks, tasks over blocks, and Arrow to DataFrames. Only here are RDDs used."""
+"""The Spark side of the miner: it loads rows, runs tasks over blocks and builds DataFrames. Only it uses RDDs."""

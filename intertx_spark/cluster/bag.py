@@ -1,4 +1,4 @@
-"""The miner's bag and workers, on RDDs."""
+"""The miner's `Bag` and `Workers` interfaces, implemented on RDDs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from pyspark import RDD, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
+from intertx_spark.cluster.packing import too_large_for_driver
 from intertx_spark.cluster.resources import MaybeBroadcast, SparkResources
 from intertx_spark.errors import RunFailure
 from intertx_spark.mining.bag import Bag, Keyed, by_key, merged
@@ -19,12 +20,12 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
-def _each(function: MaybeBroadcast, things: Iterable) -> Iterator:
-    return map(function.open(), things)
+def _each(function: MaybeBroadcast, elements: Iterable) -> Iterator:
+    return map(function.open(), elements)
 
 
-def _all_of_each(function: MaybeBroadcast, things: Iterable) -> Iterator:
-    return (piece for pieces in _each(function, things) for piece in pieces)
+def _all_of_each(function: MaybeBroadcast, elements: Iterable) -> Iterator:
+    return (piece for pieces in _each(function, elements) for piece in pieces)
 
 
 def _built(build: MaybeBroadcast, pieces: Keyed) -> Iterator:
@@ -38,11 +39,11 @@ def _finished(finish: MaybeBroadcast, pairs: Keyed) -> Iterator:
 
 
 def collected(distributed: RDD | DataFrame) -> list:
-    """A task's error comes back as text in a JVM's trace, so those that users must act on are raised afresh."""
+    """`collect`, but errors that users must act on are raised as themselves and not as text in a JVM's trace."""
     try:
         return distributed.collect()
     except (Py4JJavaError, PySparkException) as error:
-        for known in (RunFailure(SOURCE_CHANGED), too_many_items()):
+        for known in (RunFailure(SOURCE_CHANGED), too_many_items(), too_large_for_driver()):
             if str(known) in str(error):
                 raise known from None
         raise

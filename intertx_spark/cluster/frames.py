@@ -12,20 +12,16 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from intertx_spark.cluster.resources import MaybeBroadcast, SparkResources
 from intertx_spark.mining.bag import MemoryBag
 
-_ROWS_WORTH_A_TASK = 20_000
-_ROWS_IN_A_TASK = 2_000_000
-_ROWS_IN_A_BATCH = 20_000
-
 
 def _build(
-    build: MaybeBroadcast, shipped: list[MaybeBroadcast], numbers: Iterable[pa.RecordBatch]
+    build: MaybeBroadcast, rows: int, shipped: list[MaybeBroadcast], numbers: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     function = build.open()
     for batch in numbers:
         for number in batch[0].to_pylist():
             for part in shipped[number].open():
-                for start in range(0, len(part), _ROWS_IN_A_BATCH):
-                    yield function(part.take(slice(start, start + _ROWS_IN_A_BATCH)))
+                for start in range(0, len(part), rows):
+                    yield function(part.take(slice(start, start + rows)))
 
 
 def frame_of(
@@ -35,19 +31,20 @@ def frame_of(
     build: Callable[[Any], pa.RecordBatch],
     schema: pa.Schema,
 ) -> DataFrame:
-    """`build` makes Arrow of a part, or of a slice of it from its `take`."""
-    rows = sum(map(len, parts))
-    tasks = max(min(spark.sparkContext.defaultParallelism, rows // _ROWS_WORTH_A_TASK), -(-rows // _ROWS_IN_A_TASK), 1)
+    """A DataFrame of the parts' rows. Each part has a `take`, and `build` turns a slice of one into Arrow."""
+    rows, tuning = sum(map(len, parts)), resources.tuning
+    worthwhile = min(spark.sparkContext.defaultParallelism, rows // tuning.rows_worth_a_task)
+    tasks = max(worthwhile, -(-rows // tuning.rows_in_a_task), 1)
     shares = [
         [part.take(slice(len(part) * task // tasks, len(part) * (task + 1) // tasks)) for part in parts]
         for task in range(tasks)
     ]
-    task = partial(_build, resources.send(build), [resources.send(share) for share in shares])
+    task = partial(_build, resources.send(build), tuning.rows_in_a_batch, [resources.send(share) for share in shares])
     return spark.range(0, tasks, 1, tasks).mapInArrow(task, from_arrow_schema(schema))
 
 
-def _as_row(thing: object) -> tuple[bytes]:
-    return (pickle.dumps(thing, pickle.HIGHEST_PROTOCOL),)
+def _as_row(element: object) -> tuple[bytes]:
+    return (pickle.dumps(element, pickle.HIGHEST_PROTOCOL),)
 
 
 def _decode_rows(
@@ -65,10 +62,10 @@ def frame_of_bag(
     task: Callable[[Any], Iterable[pa.RecordBatch]],
     schema: pa.Schema,
 ) -> DataFrame:
-    """The rows that `task` makes of each thing in a bag, wherever the bag lies."""
+    """The rows that `task` makes of each element in a bag, in memory or on the executors."""
     if isinstance(bag, MemoryBag):
-        shipped = [resources.send(thing) for thing in bag.things]
-        things = spark.range(0, len(shipped), 1, len(shipped))
+        shipped = [resources.send(element) for element in bag.elements]
+        elements = spark.range(0, len(shipped), 1, len(shipped))
     else:
-        shipped, things = [], spark.createDataFrame(bag.rdd.map(_as_row), "thing binary", verifySchema=False)
-    return things.mapInArrow(partial(_decode_rows, resources.send(task), shipped), from_arrow_schema(schema))
+        shipped, elements = [], spark.createDataFrame(bag.rdd.map(_as_row), "element binary", verifySchema=False)
+    return elements.mapInArrow(partial(_decode_rows, resources.send(task), shipped), from_arrow_schema(schema))

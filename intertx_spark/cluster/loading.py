@@ -11,24 +11,23 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
 
 from intertx_spark import limits
-from intertx_spark.clock import Clock
 from intertx_spark.cluster.bag import Executors, SparkBag, collected
 from intertx_spark.cluster.packing import (
+    MOST_ON_DRIVER,
     from_bytes,
     hash_shares,
     input_stats_shares,
     items_in_share,
     one_share,
     packed,
+    too_large_for_driver,
     union,
     unpacked,
-    whole_share,
 )
 from intertx_spark.cluster.resources import SparkResources, is_one_machine
 from intertx_spark.errors import RunFailure
-from intertx_spark.mining.bag import MemoryBag, Threads, Workers
-from intertx_spark.mining.database.build import LoadedInput
-from intertx_spark.mining.database.fragments import InputStats
+from intertx_spark.mining.bag import MemoryBag, Threads, Workers, unchanged
+from intertx_spark.mining.database.fragments import InputStats, LoadedInput
 from intertx_spark.mining.database.hashing import (
     SOURCE_CHANGED,
     check_unchanged,
@@ -42,17 +41,13 @@ from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.sql.expressions import reading_rows
 from intertx_spark.sql.settings import by_default
 
-# Cells and items together. On one machine the driver's threads are the same cores, and its memory is the same memory.
-DRIVER_SIZE = 16_000_000
-_CENSUSES_ON_DRIVER, _ITEMS_ON_DRIVER = 16, 5_000_000
-_SAMPLED_IN_A_SHARE = 100
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
-# The JVM only interprets a method of over 8,000 bytes, such as one that reads every spelling of a date.
+# The JVM only interprets a method of over 8,000 bytes, such as one that reads every format of a date.
 _COMPILED_METHODS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
 
 
 def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
-    """Spark 4 weighs an Arrow batch after every row, which doubles the cost of sending it. Only no limit stops that."""
+    """Lifts the limit on an Arrow batch's bytes. Spark 4 checks it after every row, which doubles the cost."""
     if rows.sparkSession.conf.get(_BATCH_ROWS, None) is not None:
         return nullcontext()  # the caller's batches may rely on the limit in bytes
     settings = {"spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1)}
@@ -64,11 +59,11 @@ def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
 def load(
     prepared: PreparedInput, slots: int, resources: SparkResources, rows: DataFrame | None = None
 ) -> LoadedInput | None:
-    """The input's rows, or those given, as fragments. None if there are none."""
+    """Packs the input's rows, or those given, into fragments. None if there are none. `slots` is the window's size."""
     with reading_rows(), by_default(prepared.frame.sparkSession, _COMPILED_METHODS):
         rows = prepared.rows(resources.keep) if rows is None else rows
         with quick_batches(rows):
-            loaded = _load(rows, prepared.clock, slots, resources)
+            loaded = _load(rows, prepared, slots, resources)
         if loaded and loaded.input_stats.faulty:
             raise explain_fault(prepared)
     return loaded
@@ -82,7 +77,7 @@ class _Stored:
     resources: SparkResources
     fragments: int = 0
     size: int = 0
-    items: int = 0  # those of each fragment, added up
+    items: int = 0  # the distinct items of each fragment, added up
     sample: set[int] = field(default_factory=set)
     digests: dict[int, int] = field(default_factory=dict)  # by partition
 
@@ -107,11 +102,11 @@ class _Stored:
 
     def _merged_on_executors(self, split: Callable, combine: Callable, finish: Callable) -> dict[int, Any]:
         # The sample has about one in 10,000 of the distinct items.
-        shares = partial(split, 1 + len(self.sample) // _SAMPLED_IN_A_SHARE)
-        return self.bag("census").reduce(shares, combine, finish, small=False)
+        shares = partial(split, 1 + len(self.sample) // self.resources.tuning.sampled_in_a_share)
+        return self.bag("input_stats").reduce(shares, combine, finish, small=False)
 
     def check_distinct_items(self) -> None:
-        """Only near the limit does the sample leave it open, and then the executors count."""
+        """Refuses too many distinct items. The sample decides, except near the limit, where the executors count."""
         if surely_too_many(self.sample):
             raise too_many_items()
         is_open = self.items > limits.DISTINCT_ITEMS and maybe_too_many(self.sample)
@@ -120,25 +115,31 @@ class _Stored:
             raise too_many_items()
 
     def input_stats(self) -> InputStats:
-        if self.fragments <= _CENSUSES_ON_DRIVER and self.items <= _ITEMS_ON_DRIVER:
-            return InputStats.merge([input_stats for [input_stats] in self.collect("census")])
-        shares = self._merged_on_executors(input_stats_shares, one_share, whole_share)
+        tuning = self.resources.tuning
+        if self.fragments <= tuning.fragments_on_driver and self.items <= tuning.items_on_driver:
+            return InputStats.merge([input_stats for [input_stats] in self.collect("input_stats")])
+        shares = self._merged_on_executors(input_stats_shares, one_share, unchanged)
         return replace(shares.pop(-1), items=pa.concat_tables(shares.values()))
 
 
-def _load(rows: DataFrame, clock: Clock | None, slots: int, resources: SparkResources) -> LoadedInput | None:
-    context = resources.context
-    cores, one_machine = context.defaultParallelism, is_one_machine(context)
-    # Even an empty Python task costs tens of milliseconds, and one machine gains nothing from more than it has cores.
-    stored = _Stored(resources.keep(packed(rows.coalesce(cores) if one_machine else rows)), resources).read()
+def _load(rows: DataFrame, prepared: PreparedInput, slots: int, resources: SparkResources) -> LoadedInput | None:
+    context, tuning, execution = resources.context, resources.tuning, prepared.options.execution
+    stored = _Stored(resources.keep(packed(resources.coalesced(rows), tuning, execution == "driver")), resources).read()
     if not stored.fragments:
         return None
+    if execution == "driver" and stored.size > MOST_ON_DRIVER:
+        raise too_large_for_driver()
     stored.check_distinct_items()
-    cores = context.defaultParallelism
-    workers: Workers = Threads(cores) if one_machine else Executors(context, cores)
-    # A cluster has cores that its driver lacks, so it keeps all but small work, which grows with the window.
-    if stored.size * (1 if one_machine else max(slots, 4)) <= DRIVER_SIZE and stored.items <= _ITEMS_ON_DRIVER:
-        input_stats_parts, fragments = zip(*stored.collect("census", "fragment"), strict=True)
-        bag = MemoryBag(list(fragments), Threads(cores if one_machine else 1))
-        return LoadedInput(bag, len(fragments), InputStats.merge(input_stats_parts), workers, clock)
-    return LoadedInput(stored.bag("fragment"), stored.fragments, stored.input_stats(), workers, clock)
+    cores, one_machine = context.defaultParallelism, is_one_machine(context)
+    # On one machine the driver's threads have the same cores as Spark's tasks, and cost no job.
+    threads = Threads(cores if one_machine else 1)
+    use_threads = one_machine if execution == "auto" else execution == "driver"
+    workers: Workers = threads if use_threads else Executors(context, cores)
+    # A cluster has cores that its driver lacks, so the driver takes only small work, which grows with the window.
+    work = stored.size * (1 if one_machine else max(slots, 4))
+    is_small = work <= tuning.driver_size and stored.items <= tuning.items_on_driver
+    if execution == "driver" or (execution == "auto" and is_small):
+        stats, fragments = zip(*stored.collect("input_stats", "fragment"), strict=True)
+        bag = MemoryBag(list(fragments), threads)
+        return LoadedInput(bag, len(fragments), InputStats.merge(stats), workers, prepared.clock)
+    return LoadedInput(stored.bag("fragment"), stored.fragments, stored.input_stats(), workers, prepared.clock)

@@ -1,8 +1,12 @@
-"""Rows cross from the JVM once, as Arrow, and are packed and counted where they land. Workers load only this."""
+"""The tasks that read the input: rows come from the JVM once, as Arrow, and are packed into fragments.
+
+It imports no kernels, so a worker that only reads need not load Numba.
+"""
 
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,75 +17,82 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from intertx_spark.cluster.resources import settle_worker
+from intertx_spark.errors import IntertxError
 from intertx_spark.mining.arrays import run_starts
 from intertx_spark.mining.database.fragments import InputStats, pack
 from intertx_spark.mining.database.hashing import check_unchanged, item_hashes, surely_too_many, too_many_items
+from intertx_spark.mining.tuning import Tuning
 
 _SCHEMA = pa.schema(
     [
         *((name, pa.int64()) for name in ("size", "items", "digest")),
         ("sample", pa.list_(pa.int64())),
-        *((name, pa.binary()) for name in ("census", "fragment")),
+        *((name, pa.binary()) for name in ("input_stats", "fragment")),
     ]
 )
 
-
-# While Spark writes a partition to disk, it holds the last hundred rows in its heap. Many distinct items would fill it.
-_ITEM_BYTES_WORTH_COMPRESSING = 2_000_000
-_TOO_MANY = -1  # in place of a fragment's size
+MOST_ON_DRIVER = 32_000_000  # transactions and item occurrences together, under execution=driver
+_TOO_MANY, _TOO_LARGE = -1, -2  # in place of a fragment's size
 
 
-def _as_bytes(thing: object, compress: bool) -> bytes:
-    plain = pickle.dumps(thing, pickle.HIGHEST_PROTOCOL)
+def too_large_for_driver() -> IntertxError:
+    return IntertxError(
+        f"execution is driver, but the input has more than {MOST_ON_DRIVER:,} transactions and items together, "
+        "which is the limit on the driver. Use auto or cluster."
+    )
+
+
+def _as_bytes(value: object, compress: bool) -> bytes:
+    plain = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     return pickle.dumps((len(plain), pa.compress(plain, "zstd", asbytes=True))) if compress else plain
 
 
 def from_bytes(packed: bytes) -> Any:
-    thing = pickle.loads(packed)
-    return pickle.loads(pa.decompress(thing[1], thing[0], "zstd")) if isinstance(thing, tuple) else thing
+    value = pickle.loads(packed)
+    return pickle.loads(pa.decompress(value[1], value[0], "zstd")) if isinstance(value, tuple) else value
 
 
-def _pack_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _pack_partition(tuning: Tuning, for_driver: bool, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     settle_worker()
-    task, seen = TaskContext.get(), set()
-    for fragment, input_stats in pack(batches, task.partitionId() if task else 0):
+    task, seen, size = TaskContext.get(), set(), 0
+    for fragment, input_stats in pack(batches, task.partitionId() if task else 0, tuning):
         sample = input_stats.sampled_items.tolist()
-        packed = [
-            _as_bytes(part, input_stats.items.nbytes > _ITEM_BYTES_WORTH_COMPRESSING)
-            for part in (input_stats, fragment)
-        ]
+        compress = input_stats.items.nbytes > tuning.item_bytes_worth_compressing
+        packed = [_as_bytes(part, compress) for part in (input_stats, fragment)]
         row = [input_stats.size, len(input_stats.items), input_stats.digest, sample, *packed]
         yield pa.record_batch([[value] for value in row], schema=_SCHEMA)
         seen.update(sample)
+        size += input_stats.size
         # Only an error stops Spark from reading the rest. Spark 4 looks for a worker's error only when it cannot
         # write to it, and a failed worker drains its input. So this one stops reading, and sends rows
         # on which Spark itself fails.
-        while surely_too_many(seen):
-            yield pa.record_batch([[value] for value in [_TOO_MANY, 0, 0, [], b"", b""]], schema=_SCHEMA)
+        while refusal := _TOO_MANY if surely_too_many(seen) else _TOO_LARGE * (for_driver and size > MOST_ON_DRIVER):
+            yield pa.record_batch([[value] for value in [refusal, 0, 0, [], b"", b""]], schema=_SCHEMA)
 
 
-def packed(rows: DataFrame) -> DataFrame:
-    """A row for each fragment: a few figures from its census, the census and itself."""
-    schema = "size long, items long, digest long, sample array<long>, census binary, fragment binary"
-    refusal = F.assert_true(F.col("size") != _TOO_MANY, str(too_many_items()))
-    return rows.mapInArrow(_pack_partition, schema).where(refusal.isNull())
+def packed(rows: DataFrame, tuning: Tuning, for_driver: bool) -> DataFrame:
+    """A row for each fragment: a few figures from its statistics, then the statistics and the fragment, pickled."""
+    schema = "size long, items long, digest long, sample array<long>, input_stats binary, fragment binary"
+    frame = rows.mapInArrow(partial(_pack_partition, tuning, for_driver), schema)
+    for marker, error in ((_TOO_MANY, too_many_items()), (_TOO_LARGE, too_large_for_driver())):
+        frame = frame.where(F.assert_true(F.col("size") != marker, str(error)).isNull())
+    return frame
 
 
 def unpacked(first_read: dict[int, int], partition: int, rows: Iterable[tuple[int, bytes]]) -> Iterator[Any]:
-    """The things of one partition, which Spark may have lost and read again. A task that fails leaves no output."""
+    """Unpickles one partition, and fails at its end if Spark lost it and read other rows the second time."""
     digests = []
-    for digest, thing in rows:
+    for digest, value in rows:
         digests.append(digest)
-        yield from_bytes(thing)
+        yield from_bytes(value)
     check_unchanged(digests, first_read.get(partition, 0))
 
 
 def input_stats_shares(shares: int, input_stats: InputStats) -> Iterator[tuple[int, InputStats | pa.Table]]:
-    """The items' counts in shares, so that no task merges them all, and the rest of the census at -1."""
+    """Splits the items' counts by hash, so that no task merges them all. The other statistics get the key -1."""
     yield -1, replace(input_stats, items=input_stats.items.take(np.arange(0)))
-    share_of = (
-        item_hashes(input_stats.items["item"]) % np.uint64(shares) if shares > 1 else np.zeros(len(input_stats.items))
-    )
+    items = input_stats.items["item"]
+    share_of = item_hashes(items) % np.uint64(shares) if shares > 1 else np.zeros(len(items))
     for share in range(shares):
         yield share, input_stats.items.filter(share_of == share)
 
@@ -91,7 +102,7 @@ def one_share(a: Any, b: Any) -> InputStats | pa.Table:
 
 
 def hash_shares(shares: int, input_stats: InputStats) -> Iterator[tuple[int, ndarray]]:
-    """The items' hashes in shares, which count the items at a small part of their size."""
+    """Splits the items' hashes likewise. They are enough to count distinct items, and far smaller than the items."""
     hashes = item_hashes(input_stats.items["item"])
     share_of = hashes % np.uint64(shares)
     return ((share, hashes[share_of == share]) for share in range(shares))
@@ -104,7 +115,3 @@ def union(some: ndarray, others: ndarray) -> ndarray:
 
 def items_in_share(_share: int, hashes: ndarray) -> int:
     return len(hashes)
-
-
-def whole_share(_share: int, value: Any) -> Any:
-    return value

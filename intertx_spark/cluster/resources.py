@@ -1,4 +1,4 @@
-"""What a run keeps on the cluster, so that all of it can be let go at once."""
+"""Tracks the broadcasts and the stored data of a run, so that all can be released at once."""
 
 import gc
 import pickle
@@ -11,19 +11,22 @@ from uuid import uuid4
 from pyspark import Broadcast, SparkContext, StorageLevel, TaskContext
 from pyspark.sql import DataFrame
 
+from intertx_spark.mining.tuning import TUNING
 from intertx_spark.sql.settings import by_default
 
-_LARGEST_IN_A_TASK = 64 * 1024
 _OBJECTS_WORTH_FREEZING = 20_000  # only imports and compilation make so many
 _STORING = {
-    # Or a stored frame keeps all 200 partitions of its shuffle, however small they are. On Spark 3.5 it always does.
+    # Without this, a stored frame keeps all 200 partitions of its shuffle, however small. On Spark 3.5 it always does.
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
 }
 
 
 def settle_worker() -> None:
-    """PySpark collects all garbage after every task, which takes longer than a small task once Numba is loaded."""
+    """Exempts what a worker has imported from garbage collection.
+
+    PySpark collects after every task, which takes longer than a small task once Numba is loaded.
+    """
     if TaskContext.get() and len(gc.get_objects(generation=2)) > _OBJECTS_WORTH_FREEZING:
         gc.freeze()
 
@@ -46,18 +49,24 @@ def _free(release: Callable[..., object]) -> None:
 
 
 class SparkResources(ExitStack):
+    """A context manager that destroys its broadcasts and unpersists its data on exit."""
+
     def __init__(self, context: SparkContext) -> None:
         super().__init__()
-        self.context = context
-        self.stored = ExitStack()  # what Spark can compute again, so that its frames stay usable
+        self.context, self.tuning = context, TUNING.get()
+        self.stored = ExitStack()  # closing just this unpersists the data, and leaves the DataFrames usable
 
     def send(self, value: object) -> MaybeBroadcast:
         content = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        if len(content) <= _LARGEST_IN_A_TASK:
+        if len(content) <= self.tuning.largest_in_a_task:
             return MaybeBroadcast(content)
         broadcast = self.context.broadcast(content)
         self.callback(_free, broadcast.destroy)
         return MaybeBroadcast(broadcast)
+
+    def coalesced(self, frame: DataFrame) -> DataFrame:
+        """On one machine, no more partitions than cores: even an empty Python task costs tens of milliseconds."""
+        return frame.coalesce(self.context.defaultParallelism) if is_one_machine(self.context) else frame
 
     def keep(self, distributed: Any) -> Any:
         """Store an RDD or a DataFrame on the executors' disks, whose page cache is fast enough to feed Python.
@@ -65,11 +74,9 @@ class SparkResources(ExitStack):
         In memory, large byte arrays take more of the heap than Spark accounts for, and 2 GB executors run out.
         """
         is_frame = isinstance(distributed, DataFrame)
-        if is_frame and is_one_machine(self.context):
-            distributed = distributed.coalesce(self.context.defaultParallelism)
         if is_frame:
-            # Spark answers any equal query from what is stored, even if the files have changed. No other equals this.
-            distributed = distributed.where(f"'{uuid4().hex}' != ''")
+            # Spark answers an equal query from its cache, even if the files have changed. So make ours unique.
+            distributed = self.coalesced(distributed).where(f"'{uuid4().hex}' != ''")
         with by_default(distributed.sparkSession, _STORING) if is_frame else nullcontext():
             distributed.persist(StorageLevel.DISK_ONLY)
         self.stored.callback(_free, distributed.unpersist)

@@ -1,1 +1,1 @@
-"""The miner. It is NumPy and kernels over a bag of blocks, wherever those are kept, and imports no Spark."""
+"""The miner: NumPy and Numba over blocks of transactions, in memory or on executors. It imports no Spark."""

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from intertx_spark.mining.exact import ROOMY
 
-_TRIED = 50_000  # values, to tell whether they repeat
+_TRIED = 50_000  # how many values `narrow` looks at to tell whether they repeat
 
 
 def _one_key(columns: Iterable[ndarray], rows: int, ordered: bool) -> ndarray:
@@ -70,7 +70,7 @@ def ragged_range(sizes: ndarray) -> tuple[ndarray, ndarray]:
 
 
 def padded(matrices: Sequence[ndarray]) -> ndarray:
-    """Matrices of codes on top of each other, the narrower ones filled with -1."""
+    """Stacks matrices of codes, with the narrower ones filled with -1."""
     if len(matrices) == 1:
         return matrices[0]
     out = np.full((sum(map(len, matrices)), max(matrix.shape[1] for matrix in matrices)), -1, np.int32)
@@ -80,7 +80,7 @@ def padded(matrices: Sequence[ndarray]) -> ndarray:
 
 
 def narrow(values: ndarray) -> tuple[ndarray, int | ndarray]:
-    """Integers in few bytes, for travel: as their excess over their least, or as indexes into the distinct ones."""
+    """Packs integers for pickling, as differences from their minimum or as indexes into the distinct values."""
     low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
     if high - low < 2**32:
         return (values - low if low else values).astype(np.min_scalar_type(high - low)), low

@@ -1,4 +1,4 @@
-"""All that the miner asks of the place where its data lies, and the version of it that lies in memory."""
+"""The interfaces through which the miner runs tasks, and their versions in memory. cluster/bag.py has Spark's."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -31,7 +31,7 @@ class Workers(Protocol):
 
 
 class Bag(ABC, Generic[T]):
-    """Large things, each of which one task can hold. A task may run twice, so it must have no side effects."""
+    """A partitioned collection with an RDD-like interface. A task may run twice, so it must have no side effects."""
 
     in_memory: ClassVar[bool]
 
@@ -44,7 +44,7 @@ class Bag(ABC, Generic[T]):
 
     @abstractmethod
     def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> "Bag[U]":
-        """Cut each thing into numbered pieces and build one thing from each number's. `homes` are their partitions."""
+        """`route` cuts each element into numbered pieces. `build` joins those numbered n, in partition `homes[n]`."""
 
     @abstractmethod
     def collect(self, function: Callable[[T], U]) -> list[U]: ...
@@ -57,7 +57,7 @@ class Bag(ABC, Generic[T]):
         finish: Callable[[Any, Any], U],
         small: bool,
     ) -> dict[Any, U]:
-        """Combine the tasks' values by key, then finish each. `small` values may be combined on the driver."""
+        """Like `reduceByKey`, `mapValues` and `collect`. `small` values may be combined on the driver."""
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,12 @@ _task = threading.local()
 
 
 def stop_flag() -> np.ndarray:
-    """One number, which turns to 1 when nobody waits for this thread's task any more. A kernel can read it."""
+    """An array of one number, which becomes 1 when this thread's task is cancelled. A kernel can poll it."""
     return getattr(_task, "stop", np.zeros(1, np.int64))
 
 
 def interruptible(function: Callable[[T], U], part: T) -> U:
-    """Calls a long function that heeds `stop_flag` off the caller's thread, which stays free to notice Ctrl-C."""
+    """Runs a long function that polls `stop_flag` in another thread, so that the caller can notice Ctrl-C."""
     return function(part) if hasattr(_task, "stop") else _in_threads(function, [part], 1)[0]
 
 
@@ -94,6 +94,10 @@ def _in_threads(function: Callable[[Any], U], parts: Sequence[Any], count: int) 
     finally:
         stop[0] = 1
         pool.shutdown(cancel_futures=True)
+
+
+def unchanged(_key: Any, value: U) -> U:
+    return value
 
 
 def by_key(pairs: Keyed) -> dict[Any, list]:
@@ -111,12 +115,12 @@ def merged(
 
 @dataclass
 class MemoryBag(Bag[T]):
-    things: list[T]
+    elements: list[T]
     threads: Threads = Threads()
     in_memory = True
 
     def collect(self, function: Callable[[T], U]) -> list[U]:
-        return self.threads.spread(function, self.things)
+        return self.threads.spread(function, self.elements)
 
     def map(self, function: Callable[[T], U]) -> Bag[U]:
         return MemoryBag(self.collect(function), self.threads)
@@ -125,7 +129,9 @@ class MemoryBag(Bag[T]):
         return self
 
     def _grouped(self, task: Callable[[T], Keyed]) -> list[tuple[Any, list]]:
-        return list(by_key(pair for pairs in self.collect(lambda thing: list(task(thing))) for pair in pairs).items())
+        return list(
+            by_key(pair for pairs in self.collect(lambda element: list(task(element))) for pair in pairs).items()
+        )
 
     def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> Bag[U]:
         return MemoryBag(self._grouped(route), self.threads).map(lambda group: build(*group))

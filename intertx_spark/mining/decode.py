@@ -1,4 +1,4 @@
-"""Sheets spelt out as Arrow: lists of extended items, and rule text."""
+"""Decodes encoded batches into Arrow: lists of extended items, and rule text."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from intertx_spark.options import Options
 
 
 class Side(NamedTuple):
-    """Lists of entries, and each entry's offsets once its itemset starts at 0 in every dimension."""
+    """Lists of dictionary entries, with their offsets shifted so that each itemset starts at 0 in every dimension."""
 
     ptr: pa.Array
     entry: ndarray
@@ -29,6 +29,7 @@ def in_consequent(batch: EncodedBatch) -> ndarray:
 
 
 def leads(dictionary: ItemDictionary, batch: EncodedBatch) -> ndarray:
+    """For each rule, the steps from its antecedent's last item to its consequent's first."""
     if not dictionary.high[:, 0].any():
         return np.zeros(len(batch), np.int8)
     chosen, never = in_consequent(batch), np.iinfo(np.int32).max

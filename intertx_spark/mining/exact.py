@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-ROOMY = 2**62
+ROOMY = 2**62  # below this, two int64 values can be added without overflow
 
 
 def as_typed(number: float) -> Fraction:

@@ -1,4 +1,4 @@
-"""A look at loaded rows that cannot fail for too low a threshold: what they hold, and what thresholds would give."""
+"""The work of `inspect`: what the loaded rows hold, and how many items and pairs some thresholds would give."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,13 +8,13 @@ import numpy as np
 from intertx_spark.mining import notes
 from intertx_spark.mining.database.block_view import BlockView
 from intertx_spark.mining.database.build import LoadedInput, PreparedDatabase, build_database
-from intertx_spark.mining.database.vocabulary import Vocabulary
 from intertx_spark.mining.exact import as_typed, min_weighted_count
 from intertx_spark.mining.itemsets.params import PassLog, Progress
 from intertx_spark.mining.itemsets.search import search
-from intertx_spark.mining.miner import MiningSpec, search_params
+from intertx_spark.mining.miner import search_params
+from intertx_spark.mining.spec import MiningSpec
 
-MOST_COUNTED = 2_000_000  # items and pairs
+MOST_COUNTED = 2_000_000  # items and pairs; thresholds that give more are reported as unknown
 _EXAMPLES, _ITEMS_OF_AN_EXAMPLE, _COMMONEST, _THRESHOLDS = 5, 12, 10, 9
 
 
@@ -29,21 +29,19 @@ def _first_transactions(view: BlockView) -> list[tuple[int, int, list[int]]]:
     return list(zip(transactions.steps[rows].tolist(), transactions.sizes[rows].tolist(), items, strict=True))
 
 
-def _supports(prepared: PreparedDatabase, vocabulary: Vocabulary) -> list[float]:
+def _supports(prepared: PreparedDatabase) -> list[float]:
     """Round supports, from about the commonest item's down to about two occurrences."""
-    highest = min(int(vocabulary.most[-1]), prepared.stats.occupied) / prepared.database.points
+    highest = min(int(prepared.vocabulary.most[-1]), prepared.stats.occupied) / prepared.stats.total
     ladder = [float(f"{digit}e-{power}") for power in range(1, 40) for digit in (5, 2, 1)]
     below = [support for support in ladder if support <= highest]
-    return [support for support in below if support * prepared.database.points > 1][:_THRESHOLDS] or below[:1]
+    return [support for support in below if support * prepared.stats.total > 1][:_THRESHOLDS] or below[:1]
 
 
-def _frequent(
-    prepared: PreparedDatabase, job: MiningSpec, vocabulary: Vocabulary, progress: Progress
-) -> dict[str, Any]:
-    database, supports = prepared.database, _supports(prepared, vocabulary)
+def _frequent(prepared: PreparedDatabase, progress: Progress) -> dict[str, Any]:
+    vocabulary, supports = prepared.vocabulary, _supports(prepared)
     unconstrained: dict[str, Any] = dict.fromkeys(("antecedent", "consequent", "require"), ())
-    options = replace(job.options, min_support=supports[-1], max_length=2, algorithm="auto", **unconstrained)
-    params = search_params(prepared, replace(job, options=options), vocabulary)[0]
+    options = replace(prepared.spec.options, min_support=supports[-1], max_length=2, **unconstrained)
+    database, params, _ = search_params(prepared, options)
     params = replace(params, top_k_itemsets=MOST_COUNTED, max_itemsets=2**30)
     found = search(database, params, PassLog(progress), len(vocabulary.items))
     singles, pairs = (found.of_size(size) for size in (1, 2))
@@ -71,23 +69,25 @@ def _frequent(
     }
 
 
-def inspect_loaded(loaded: LoadedInput | None, job: MiningSpec, progress: Progress) -> dict[str, Any]:
+def inspect_loaded(loaded: LoadedInput | None, spec: MiningSpec, progress: Progress) -> dict[str, Any]:
     facts: dict[str, Any] = dict.fromkeys(("rows", "transactions", "empty_transactions", "items"), 0)
     facts |= {"examples": [], "commonest": [], "thresholds": [], "notes": []}
     if loaded is None:
         return facts
-    vocabulary, clock = Vocabulary.of(loaded.input_stats.items, job.hierarchy), loaded.clock
-    prepared = build_database(loaded, job.options, vocabulary, job.window)
-    facts |= prepared.sizes(loaded, vocabulary) | {"notes": notes.about_data(prepared, job.options, clock)}
+    prepared, clock = (
+        build_database(loaded, replace(spec, options=replace(spec.options, algorithm="auto"))),
+        loaded.clock,
+    )
+    facts |= prepared.sizes(loaded) | {"notes": notes.about_data(prepared, spec.options, clock)}
     if not prepared.stats.occupied:
         return facts
-    first = sorted(example for examples in prepared.database.collect(_first_transactions) for example in examples)
+    first = sorted(example for examples in prepared.database().collect(_first_transactions) for example in examples)
     facts["examples"] = [
         {
             "time": clock and clock.show(clock.start(step)),
             "size": size,
-            "items": sorted(vocabulary.items.take(codes).to_pylist()),
+            "items": sorted(prepared.vocabulary.items.take(codes).to_pylist()),
         }
         for step, size, codes in first[:_EXAMPLES]
     ]
-    return facts | _frequent(prepared, job, vocabulary, progress)
+    return facts | _frequent(prepared, progress)

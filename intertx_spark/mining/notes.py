@@ -28,7 +28,7 @@ def _placeholders(prepared: PreparedDatabase, options: Options, clock: Clock | N
     first, after_first, last = map(clock.start, (stats.first_step, stats.first_step + 1, stats.last_step))
     early = (clock.day(first) - 1 <= _PLACEHOLDER_DAYS) & (clock.day(after_first) + 1 >= _PLACEHOLDER_DAYS)
     said = "which looks like a placeholder for no date. It counts as a real time. If it is none, drop those rows with"
-    if early.any() and stats.occupied < prepared.database.points * (1 - _MANY_EMPTY):
+    if early.any() and stats.occupied < prepared.stats.total * (1 - _MANY_EMPTY):
         beyond = _PLACEHOLDER_DAYS[early][0] + 2
         yield f"The data starts on {clock.day(first)}, {said} where=\"{time} > '{beyond}'\"."
     if clock.day(last) >= _PLACEHOLDER_YEARS:
@@ -36,7 +36,7 @@ def _placeholders(prepared: PreparedDatabase, options: Options, clock: Clock | N
 
 
 def _emptiness(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> Iterator[str]:
-    stats, points = prepared.stats, prepared.database.points
+    stats, points = prepared.stats, prepared.stats.total
     empty = 1 - stats.occupied / points
     can_skip = options.time and not options.basket and options.holes == "empty" and stats.sizes.sum() < points
     # Between the events of a log, the empty steps are the time that passed. Skipping them would stretch every gap.
@@ -56,7 +56,7 @@ def _emptiness(prepared: PreparedDatabase, options: Options, clock: Clock | None
                 f"{days} are always empty. That lowers support, raises lift, and counts them in every gap. "
                 "holes=skip takes them off the time axis."
             )
-    if empty >= _VERY_SPARSE and options.time and prepared.database.context.window.reach[0] and not options.within:
+    if empty >= _VERY_SPARSE and options.time and prepared.spec.window.reach[0] and not options.within:
         yield (
             "In data this sparse, events seldom recur at one exact gap. To ask whether B follows A at any time in a "
             f"range, use within (such as 1..{max(options.spans[0], 10)}) in place of maxspan."
@@ -97,7 +97,7 @@ def _partial_period(prepared: PreparedDatabase, options: Options) -> Iterator[st
 
 
 def about_data(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> list[str]:
-    if not prepared.database.points:
+    if not prepared.stats.total:
         return list(_large_baskets(prepared, options)) if options.max_basket_size else []
     on_time = [*_placeholders(prepared, options, clock), *_emptiness(prepared, options, clock)]
     return [*on_time, *_large_baskets(prepared, options), *_partial_period(prepared, options)]

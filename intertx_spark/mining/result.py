@@ -7,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 from numpy import ndarray
 
-ENCODED_BATCH_ROWS = 200_000
 TEST_COUNTS = ("test_freq", "test_antecedent_freq")
 TEST_SHARES = ("prediction_rate", "test_base_rate", "test_lift", "persistence_rate", "p_value", "q_value")
 
 
 @dataclass
 class ItemDictionary:
-    """The extended items that the sheets refer to, in the order in which a table lists them."""
+    """The extended items that encoded batches refer to, in the order in which a table lists them."""
 
     item: pa.Array
     low: ndarray  # offsets from the anchor, time first
@@ -25,11 +24,11 @@ class ItemDictionary:
 
 @dataclass
 class EncodedBatch:
-    """Some itemsets or rules. A row of `entries` indexes the legend, and is padded with the legend's length."""
+    """Some itemsets or rules. A row of `entries` indexes the dictionary, and is padded with its length."""
 
     entries: ndarray
     columns: dict[str, ndarray]
-    consequent: ndarray | None = None  # for rules: a bit for each entry of the row
+    consequent: ndarray | None = None  # for rules: a mask of the row's entries that are in the consequent
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -40,10 +39,8 @@ class EncodedBatch:
             self.entries[rows], {name: values[rows] for name, values in self.columns.items()}, consequent
         )
 
-    def split(self) -> list["EncodedBatch"]:
-        return [
-            self.take(slice(start, start + ENCODED_BATCH_ROWS)) for start in range(0, len(self), ENCODED_BATCH_ROWS)
-        ]
+    def split(self, rows: int) -> list["EncodedBatch"]:
+        return [self.take(slice(start, start + rows)) for start in range(0, len(self), rows)]
 
     def with_columns(self, columns: dict[str, ndarray]) -> "EncodedBatch":
         return replace(self, columns={**self.columns, **columns})
@@ -51,14 +48,18 @@ class EncodedBatch:
 
 @dataclass
 class MiningResult:
+    """The two tables, encoded, and the summary of the run."""
+
     dictionary: ItemDictionary
     itemsets: list[EncodedBatch] = field(default_factory=list)
     rules: list[EncodedBatch] = field(default_factory=list)
     summary: dict[str, Any] = field(default_factory=dict)
+    best_confidence: float = -1.0  # among all rules tried, to explain an empty result
+    rule_count: int = 0  # rules made, even if rules=False leaves them out
 
 
 class ItemEncoder:
-    """Turns the search's codes into a legend's entries."""
+    """Turns the search's codes into indexes of a dictionary of just the codes in use."""
 
     def __init__(self, codes: ndarray, items: pa.Array, low: ndarray, high: ndarray, ranged: bool) -> None:
         slot, item = np.divmod(np.flatnonzero(np.bincount(codes)), max(len(items), 1))

@@ -18,12 +18,14 @@ from intertx_spark.errors import IntertxError, listing
 from intertx_spark.mining.apply import prediction
 from intertx_spark.mining.apply.evaluation import evaluate
 from intertx_spark.mining.apply.rule_set import RuleSet
-from intertx_spark.mining.database.build import split_into_blocks
+from intertx_spark.mining.database.block_view import ScanContext, on_view
+from intertx_spark.mining.database.blocks import split_into_blocks
 from intertx_spark.mining.database.hierarchy import Hierarchy
-from intertx_spark.mining.database.transaction_database import on_view
+from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.database.vocabulary import Vocabulary
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.itemsets.params import Progress
+from intertx_spark.mining.spec import MiningSpec
 from intertx_spark.model.ranking import scores
 from intertx_spark.model.reloading import rule_set_of
 from intertx_spark.model.table_sources import EncodedTable, SavedTable
@@ -91,6 +93,7 @@ class Applier:
             "reader_options",
             "holdout_from",
             "label",
+            "execution",
             *(n for n, g in GROUP_OF.items() if g == WEIGHTS),
         }
         if _suffixes(source) != _suffixes(self.summary["input"].get("files", [])) or not _suffixes(source):
@@ -118,7 +121,7 @@ class Applier:
             progress(f"Testing {sum(map(len, rule_set.batches)):,} rules")
             names = "confidence", "antecedent_freq", "consequent_support"
             merits = [scores(*(batch.columns[name] for name in names)) for batch in rule_set.batches]
-            batches, facts = evaluate(loaded, rule_set, options, self._hierarchy, merits)
+            batches, facts = evaluate(loaded, rule_set, MiningSpec(options, rule_set.window, self._hierarchy), merits)
         overlap = _overlap(self.summary, facts["steps"], test.table.facts.get("files")) if check_overlap else None
         facts |= {"input": test.table.facts, "overlap": overlap, "seconds": round(time.perf_counter() - started, 3)}
         facts["holdout_from"] = None if check_overlap else self.trained.holdout_from
@@ -141,7 +144,8 @@ class Applier:
         else:
             vocabulary = Vocabulary.of(loaded.input_stats.items, self._hierarchy, rule_set.items)
             keyed = prepared.options if prepared.options.dimensions else replace(prepared.options, basket="items")
-            database = split_into_blocks(loaded, keyed, vocabulary, window, 2 * window.reach)
+            blocks = split_into_blocks(loaded, MiningSpec(keyed, window), vocabulary, 2 * window.reach)
+            database = TransactionDatabase(*blocks, ScanContext(window, items=len(rule_set.items)), loaded.workers)
             predictor = prediction.Predictor.of(rule_set, database, self.trained, self._item_type, every_step)
             task = partial(on_view, predictor.batches, database.context)
             forecasts = frame_of_bag(self.spark, resources, database.blocks, task, schema)

@@ -5,6 +5,8 @@ from chispa import assert_df_equality
 
 import intertx_spark as itx
 from intertx_spark.cluster import loading
+from intertx_spark.mining.tuning import Tuning
+from tests.support.in_memory import tuned
 
 RUNS = {
     "hashed": {
@@ -41,25 +43,28 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
     options = {"items": "item", "min_support": 0.04, **RUNS[name]}
     small = itx.mine(events, **options)
     forecasts = small.predict(events, every_step=True).drop("rule", "lift") if name == "hashed" else None
-    monkeypatch.setattr(loading, "DRIVER_SIZE", 0)
-    monkeypatch.setattr(loading, "_CENSUSES_ON_DRIVER", 1)
     monkeypatch.setattr(loading, "is_one_machine", lambda _: False)
-    monkeypatch.setattr("intertx_spark.mining.database.build.block_count", lambda *_: 3)
-    monkeypatch.setattr("intertx_spark.mining.bag.WORDS_IN_A_JOB", 10)
-    monkeypatch.setattr("intertx_spark.mining.itemsets.eclat.GATHERED_CODES", 10**6 * (name == "hashed"))
-    monkeypatch.setattr("intertx_spark.mining.rules.generation._SPLITS_WORTH_A_JOB", 0)
-    monkeypatch.setattr("intertx_spark.mining.database.transaction_database._SMALL_SUM", 0 if name == "pwm" else 10**6)
-    monkeypatch.setattr("intertx_spark.cluster.resources._LARGEST_IN_A_TASK", 1000)
+    tuning = Tuning(
+        driver_size=0,
+        fragments_on_driver=1,
+        blocks=3,
+        words_in_a_job=10,
+        gathered_codes=10**6 * (name == "hashed"),
+        splits_worth_a_job=0,
+        small_sum=0 if name == "pwm" else 10**6,
+        largest_in_a_task=1000,
+    )
     stored = spark.sparkContext._jsc.getPersistentRDDs().size()
-    large = itx.mine(events, **options)
+    with tuned(tuning):
+        large = itx.mine(events, **options)
+        if forecasts:
+            predicted = large.predict(events, every_step=True).drop("rule", "lift")
+            assert_df_equality(predicted, forecasts, ignore_row_order=True)
+    assert (small.summary["plan"]["execution"], large.summary["plan"]["execution"]) == ("driver", "cluster")
     assert large.summary["rules"] > 10
     assert large.summary.get("periods") == small.summary.get("periods")
     for ours, theirs in ((large.itemsets, small.itemsets), (large.rules, small.rules)):
         assert_df_equality(ours, theirs, ignore_row_order=True)
-    if forecasts:
-        assert_df_equality(
-            large.predict(events, every_step=True).drop("rule", "lift"), forecasts, ignore_row_order=True
-        )
     large.unpersist()
     assert spark.sparkContext._jsc.getPersistentRDDs().size() == stored
     assert large.rules.count() == small.summary["rules"]

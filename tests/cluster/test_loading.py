@@ -9,6 +9,8 @@ import intertx_spark as itx
 from intertx_spark import limits
 from intertx_spark.cluster import loading, packing
 from intertx_spark.errors import RunFailure
+from intertx_spark.mining.tuning import Tuning
+from tests.support.in_memory import tuned
 
 FIRST = [[[1, "a"], [1, "b"], [2, "a"], [2, "b"], [3, "a"]], []]
 LATER = {
@@ -30,10 +32,14 @@ def changing_source(spark, path):
 
 
 @pytest.mark.parametrize(
-    ("change", "driver_size", "step"),
-    [*((change, 0, "census") for change in LATER), ("other_rows", 100, "read"), ("other_rows", 0, "read")],
+    ("change", "execution", "step"),
+    [
+        *((change, "cluster", "input_stats") for change in LATER),
+        ("other_rows", "driver", "read"),
+        ("other_rows", "cluster", "read"),
+    ],
 )
-def test_a_lost_block_must_come_back_the_same(spark, tmp_path, monkeypatch, change, driver_size, step):
+def test_a_lost_block_must_come_back_the_same(spark, tmp_path, monkeypatch, change, execution, step):
     (path := tmp_path / "rows.json").write_text(json.dumps(FIRST))
     stored, original = spark.sparkContext._jsc.getPersistentRDDs, getattr(loading._Stored, step)
     others = set(stored())
@@ -46,8 +52,7 @@ def test_a_lost_block_must_come_back_the_same(spark, tmp_path, monkeypatch, chan
         return result
 
     monkeypatch.setattr(loading._Stored, step, then_lose_blocks)
-    monkeypatch.setattr(loading, "DRIVER_SIZE", driver_size)
-    options = {"basket": "b", "items": "i", "min_count": 1}
+    options = {"basket": "b", "items": "i", "min_count": 1, "execution": execution}
     if change == "reordered":
         model = itx.mine(changing_source(spark, path), **options)
         assert sorted(row.freq for row in model.itemsets.collect()) == [2, 2, 3]
@@ -69,21 +74,21 @@ def test_distinct_items_are_counted_before_any_is_collected(spark, monkeypatch, 
     monkeypatch.setattr(limits, "DISTINCT_ITEMS", 100)
     monkeypatch.setattr(loading._Stored, "read", with_every_item_sampled)
     monkeypatch.setattr(loading._Stored, "collect", None)
-    monkeypatch.setattr(loading, "_ITEMS_ON_DRIVER", 50)
-    monkeypatch.setattr(loading, "_SAMPLED_IN_A_SHARE", 40)
+    tuning = Tuning(items_on_driver=50, sampled_in_a_share=40)
     rows = spark.range(0, 1000, 1, 2).selectExpr(f"concat('order ', id % {distinct}) as i")
     if distinct == 100:
-        assert itx.mine(rows, items="i", min_count=10).summary["itemsets"] == 100
+        with tuned(tuning):
+            assert itx.mine(rows, items="i", min_count=10).summary["itemsets"] == 100
     else:
-        monkeypatch.setattr(loading._Stored, "census", None)
-        with pytest.raises(itx.IntertxError, match="more than 100 distinct values"):
+        monkeypatch.setattr(loading._Stored, "input_stats", None)
+        with tuned(tuning), pytest.raises(itx.IntertxError, match="more than 100 distinct values"):
             itx.mine(rows, items="i", min_count=10)
 
 
 def test_many_distinct_items_are_stored_compressed():
     items = pa.table({"items": [f"order-{number}" for number in range(150_000)]})
-    [row] = (batch.to_pylist()[0] for batch in packing._pack_partition(items.to_batches()))
-    assert len(row["census"]) < items.nbytes / 2
+    [row] = (batch.to_pylist()[0] for batch in packing._pack_partition(Tuning(), False, items.to_batches()))
+    assert len(row["input_stats"]) < items.nbytes / 2
     assert packing.from_bytes(row["fragment"]).items.equals(items["items"].combine_chunks())
 
 

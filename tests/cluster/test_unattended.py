@@ -12,7 +12,9 @@ from chispa import assert_df_equality
 
 import intertx_spark as itx
 from intertx_spark.cluster import loading
+from intertx_spark.mining.tuning import Tuning
 from tests.mounts import mounted
+from tests.support.in_memory import tuned
 
 LOG = pd.DataFrame({"t": range(40), "alarm": ["ring", "open"] * 20})
 OPTIONS = {"time": "t", "items": "alarm", "maxspan": 1, "min_count": 5}
@@ -23,17 +25,16 @@ def python_broadcasts(spark):
     return set(os.listdir(spark.sparkContext._temp_dir))
 
 
-def test_repeated_runs_leave_nothing_behind(spark, monkeypatch):
-    monkeypatch.setattr("intertx_spark.cluster.resources._LARGEST_IN_A_TASK", 0)
-
+@tuned(Tuning(largest_in_a_task=0))
+def test_repeated_runs_leave_nothing_behind(spark):
     def state():
         return spark.sparkContext._jsc.getPersistentRDDs().size(), python_broadcasts(spark), spark.sql("SET").collect()
 
     before = state()
     for run in range(int(os.environ.get("INTERTX_TEST_CALLS", 2))):
-        monkeypatch.setattr(loading, "DRIVER_SIZE", 1000 * (run % 2))
-        model = itx.mine(LOG, **OPTIONS)
-        assert (model.rules.count(), model.predict(LOG).count()) == (2, 1)
+        execution = "driver" if run % 2 else "cluster"
+        model = itx.mine(LOG, **OPTIONS, execution=execution)
+        assert (model.rules.count(), model.predict(LOG, execution=execution).count()) == (2, 1)
         assert state() != before
         model.unpersist()
         assert state() == before

@@ -5,21 +5,21 @@ from random import Random
 
 import pytest
 
-from tests.support.in_memory import as_naive, mine_rows, records, seams
+from tests.support.in_memory import as_naive, mine_rows, records
 from tests.support.naive import Naive
-from tests.support.random_data import random_options, random_rows, random_seams
+from tests.support.random_data import random_options, random_rows, random_tuning
 
 FEATURES = ["weights", "within", "templates", "region", "hierarchy", "improvement", "lift", "top_k", "condensed"]
 ROUNDS = int(os.environ.get("INTERTX_TEST_ROUNDS", 15))
 
 
-def agree(random, axes, features):
+def agree(random, axes, features, **fixed):
     rows = random_rows(random, axes)
     options, region = random_options(random, rows, features)
+    options |= fixed
     naive = Naive(rows, options, region)
     itemsets, rules = naive.mine()
-    with seams(**random_seams(random)):
-        job, result = mine_rows(rows, options, region, partitions=random.randint(1, 3))
+    job, result = mine_rows(rows, options, region, random.randint(1, 3), random_tuning(random), random.randint(1, 2))
     assert result.summary["transactions"] == len(naive.points), options
     found = sorted((as_naive(r["items"]), r["freq"], r["support"]) for r in records(job, result, "itemsets"))
     assert [row[:2] for row in found] == sorted((key, freq) for key, (freq, _) in itemsets.items()), options
@@ -32,13 +32,20 @@ def agree(random, axes, features):
     assert [r[c] for r in made for c in columns] == pytest.approx([float(x) for key in keys for x in rules[key]]), (
         options
     )
-    return len(rules)
+    return sum(len(x + y) >= fixed.get("max_length", 0) for x, y in rules)
 
 
 @pytest.mark.parametrize("axes", [1, 2, 3])
 @pytest.mark.parametrize("feature", ["plain", *FEATURES])
 def test_one_feature(axes, feature):
     assert sum(agree(Random(f"{axes} {feature} {seed}"), axes, {feature}) for seed in range(ROUNDS)) > 0
+
+
+@pytest.mark.parametrize("feature", ["plain", "weights", "condensed"])
+def test_six_items(feature):
+    randoms = [Random(f"six {feature} {seed}") for seed in range(ROUNDS)]
+    fixed = {"max_length": 6, "maxspan": [1], "max_consequent": 1}
+    assert sum(agree(random, 1, {feature}, **fixed) for random in randoms) > 0
 
 
 @pytest.mark.parametrize("axes", [1, 2, 3])

@@ -1,7 +1,8 @@
-"""Evaluation, p-values and prediction against naive code, with block seams everywhere."""
+"""Evaluation, p-values and prediction against naive code, on data cut into many small blocks."""
 
 import math
 import pickle
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
@@ -14,23 +15,25 @@ from intertx_spark.mining.apply.evaluation import evaluate
 from intertx_spark.mining.apply.prediction import Predictor
 from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.apply.significance import benjamini_hochberg, fisher
-from intertx_spark.mining.database.build import split_into_blocks
+from intertx_spark.mining.database.block_view import ScanContext
+from intertx_spark.mining.database.blocks import split_into_blocks
+from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.database.vocabulary import Vocabulary
 from intertx_spark.mining.result import MiningResult
 from intertx_spark.model.reloading import rule_set_of
 from intertx_spark.model.tables import EncodedPage, TableDecoder
-from tests.support.in_memory import as_naive, loaded_from, mine_rows, records, seams, table_of
+from tests.support.in_memory import as_naive, loaded_from, mine_rows, records, table_of
 from tests.support.naive import Naive
-from tests.support.random_data import random_options, random_rows, random_seams
+from tests.support.random_data import random_options, random_rows, random_tuning
 
 
 def loaded(rows):
-    return loaded_from(table_of(rows), Clock(Span.parse(1)), 2)
+    return loaded_from(table_of(rows), Clock(Span.parse(1)), partitions=2, threads=2)
 
 
 def evaluated(job, rule_set, rows):
     merits = [batch.columns["confidence"] for batch in rule_set.batches]
-    batches, _ = evaluate(loaded(rows), rule_set, job.options, job.hierarchy, merits)
+    batches, _ = evaluate(loaded(rows), rule_set, job, merits)
     form = TableDecoder(rule_set.dictionary, job.options, pa.string(), tested=True)
     return [row for batch in batches for row in form.batch(batch).to_pylist()]
 
@@ -90,8 +93,7 @@ def test_evaluation(axes, feature):
         job, rule_set, rows, naive = trained(
             random, axes, feature, max_tested=3, shuffle_steps=random.choice([3, 5, 50])
         )
-        with seams(**random_seams(random)):
-            rules = evaluated(job, rule_set, rows)
+        rules = evaluated(replace(job, tuning=random_tuning(random)), rule_set, rows)
         assert sum(rule["p_value"] is not None for rule in rules) == min(len(rules), 3)
         for rule in rules[:60] + [rule for rule in rules if rule["p_value"]]:
             x, y = as_naive(rule["antecedent"]), as_naive(rule["consequent"])
@@ -149,16 +151,15 @@ def test_prediction(axes, feature):
         (job, rule_set, rows, naive), every_step = trained(random, axes, feature), random.random() < 0.5
         if not rule_set.batches:
             continue
-        with seams(**random_seams(random)):
-            source = loaded(rows)
-            vocabulary = Vocabulary.of(source.input_stats.items, job.hierarchy, rule_set.items)
-            database = split_into_blocks(source, job.options, vocabulary, job.window, 2 * job.window.reach)
-            predictor = pickle.loads(
-                pickle.dumps(Predictor.of(rule_set, database, job.options, pa.string(), every_step))
-            )
-            found = [
-                row for batches in database.collect(predictor.batches) for batch in batches for row in batch.to_pylist()
-            ]
+        source, job = loaded(rows), replace(job, tuning=random_tuning(random))
+        vocabulary = Vocabulary.of(source.input_stats.items, job.hierarchy, rule_set.items)
+        blocks = split_into_blocks(source, job, vocabulary, 2 * job.window.reach)
+        context = ScanContext(job.window, items=len(rule_set.items), tuning=job.tuning)
+        database = TransactionDatabase(*blocks, context, source.workers)
+        predictor = pickle.loads(pickle.dumps(Predictor.of(rule_set, database, job.options, pa.string(), every_step)))
+        found = [
+            row for batches in database.collect(predictor.batches) for batch in batches for row in batch.to_pylist()
+        ]
         ends = [[tuple(row[f"{end}_{axis}"] for axis in range(1, axes)) for end in ("low", "high")] for row in found]
         got = [
             (row["series"], row["steps_ahead"], *both, row["item"], row["came_true"], row["low_0"], row["confidence"])

@@ -37,16 +37,10 @@ def seams(
     blocks=1, chunk=10_000, sliding=True, depth_first=True, code_cost=4, candidates=10_000, folded=10_000, rules=10_000
 ):
     settings = {
-        "database.build.block_count": lambda *_: blocks,
-        "database.window_chunks.CHUNK_CODES": chunk,
-        "database.window.SLIDING_SHARE": 2 * (not sliding),
         "itemsets.projected_database.CODE_COST": code_cost,
         "itemsets.eclat.GATHERED_CODES": 10**9 * depth_first,
         "itemsets.search.CANDIDATES_IN_A_SCAN": candidates,
         "itemsets.search.FOLDED_CANDIDATES": folded,
-        "rules.generation.RULES_IN_A_SCAN": rules,
-        "apply.prediction.ROWS_AT_ONCE": rules // 10,
-        "miner._FIRST_TOP_ITEMSETS": 2,
     }
     tuning = replace(
         TUNING.get(),
@@ -67,13 +61,19 @@ def seams(
         yield
 
 
-def loaded_from(table, clock, partitions=1):
+def loaded_from(table, clock, partitions=1, threads=1):
     parts = [table.take(np.arange(first, len(table), partitions)) for first in range(partitions)]
     packed = [
         pickle.loads(pickle.dumps(p)) for number, part in enumerate(parts) for p in pack(part.to_batches(), number)
     ]
     input_stats = InputStats.merge([input_stats for _, input_stats in packed])
-    return LoadedInput(MemoryBag([fragment for fragment, _ in packed]), len(packed), input_stats, Threads(), clock)
+    return LoadedInput(
+        MemoryBag([fragment for fragment, _ in packed], Threads(threads)),
+        len(packed),
+        input_stats,
+        Threads(threads),
+        clock,
+    )
 
 
 def table_of(rows):
@@ -102,10 +102,25 @@ def job_for(axes, given, region=None):
     )
 
 
-def mine_rows(rows, given, region=None, partitions=1, tuning=None):
-    job = job_for(len(rows[0][1]), given, region)
-    with tuned(tuning or TUNING.get()):
-        return job, mine_loaded(loaded_from(table_of(rows), Clock(Span.parse(1)), partitions), job, lambda line: None)
+def mine_rows(rows, given, region=None, partitions=1, tuning=None, threads=1):
+    job = replace(job_for(len(rows[0][1]), given, region), tuning=tuning or TUNING.get())
+    loaded = loaded_from(table_of(rows), Clock(Span.parse(1)), partitions, threads)
+    return job, mine_loaded(loaded, job, lambda line: None)
+
+
+def owned_periods(view):
+    return set(view.context.period_of(view.transactions.steps[view.owned]).tolist())
+
+
+def check_time_partitions(held):
+    """Each set is the periods in one partition, of data with several small periods and a large one."""
+    held = [periods for periods in held if periods]
+    whole = [periods for periods in held if len(periods) > 1]
+    assert len(whole) > 1
+    assert any(held.count(periods) > 1 for periods in held), "no period is split"
+    for periods in whole:
+        assert periods == set(range(min(periods), max(periods) + 1))
+        assert sum(bool(periods & others) for others in held) == 1
 
 
 def records(job, result, table):

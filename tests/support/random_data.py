@@ -1,6 +1,9 @@
 """Small random tables and options, from a seeded generator."""
 
+from dataclasses import fields
 from itertools import product
+
+from intertx_spark.mining.tuning import Tuning
 
 ITEMS = "abcde"
 RANGES = {
@@ -78,14 +81,12 @@ def random_options(random, rows, features):
     return {name: value for name, value in options.items() if value is not None}, region
 
 
-def random_seams(random):
-    return {
-        "blocks": random.choice([1, 2, 3, 7, 30]),
-        "chunk": random.choice([1, 20, 10_000]),
-        "depth_first": random.random() < 0.5,
-        "candidates": random.choice([20, 10_000]),
-        "folded": random.choice([0, 50, 10_000]),
-        "rules": random.choice([50, 10_000]),
-        "sliding": random.random() < 0.6,
-        "code_cost": random.choice([0, 1, 10**6]),
-    }
+def random_tuning(random):
+    """Each threshold is either as in production or so low that a few rows pass it."""
+    low = {field.name: random.choice([1, 3, 20]) for field in fields(Tuning)}
+    low |= {name: random.choice([50, 200]) for name in ("rules_in_a_scan", "slice_size", "pairs_in_a_scan")}
+    low |= dict.fromkeys(("splits_in_a_chunk", "encoded_batch_rows", "itemsets_in_a_round"), 100)
+    low |= {"candidates_in_a_scan": 20, "pairs_in_a_share": 200, "totals_in_a_scan": 200_000, "top_itemsets_growth": 3}
+    low |= {"folded_candidates": random.choice([0, 50]), "code_cost": random.choice([0, 1, 10**6])}
+    chosen = {name: value for name, value in low.items() if random.random() < 0.4}
+    return Tuning(**chosen | {"blocks": random.choice([None, 2, 3, 7, 30]), "first_top_itemsets": 2})

@@ -12,14 +12,12 @@ from intertx_spark.mining.apply.rotation import rotation_p_values
 from intertx_spark.mining.apply.rule_set import RuleSet, Splits
 from intertx_spark.mining.apply.significance import benjamini_hochberg, fisher
 from intertx_spark.mining.arrays import padded
-from intertx_spark.mining.database.build import LoadedInput, split_into_blocks
-from intertx_spark.mining.database.hierarchy import Hierarchy
-from intertx_spark.mining.database.stats import collect_stats
+from intertx_spark.mining.database.build import LoadedInput, build_database
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
-from intertx_spark.mining.database.vocabulary import Vocabulary
 from intertx_spark.mining.exact import ratio
 from intertx_spark.mining.result import TEST_COUNTS, TEST_SHARES, EncodedBatch
-from intertx_spark.mining.rules.generation import RULES_IN_A_SCAN, RuleSides
+from intertx_spark.mining.rules.generation import RuleSides
+from intertx_spark.mining.spec import MiningSpec
 from intertx_spark.options import Options
 
 _SHORTEST_SEGMENT, _WINDOWS_IN_A_SEGMENT = 256, 5
@@ -59,11 +57,11 @@ def _counted(
     }
 
 
-def _batches(rule_set: RuleSet) -> Iterator[EncodedBatch]:
+def _batches(rule_set: RuleSet, rules_in_a_scan: int) -> Iterator[EncodedBatch]:
     waiting: list[EncodedBatch] = []
     for number, batch in enumerate(rule_set.batches, 1):
         waiting.append(batch)
-        if number == len(rule_set.batches) or sum(map(len, waiting)) >= RULES_IN_A_SCAN // 2:
+        if number == len(rule_set.batches) or sum(map(len, waiting)) >= rules_in_a_scan // 2:
             yield rule_set.joined(waiting)
             waiting = []
 
@@ -90,28 +88,28 @@ def _in_no_data(batch: EncodedBatch) -> EncodedBatch:
 
 
 def evaluate(
-    loaded: LoadedInput | None, rule_set: RuleSet, options: Options, hierarchy: Hierarchy | None, scores: list[ndarray]
+    loaded: LoadedInput | None, rule_set: RuleSet, spec: MiningSpec, scores: list[ndarray]
 ) -> tuple[list[EncodedBatch], dict[str, Any]]:
     """The rules with their figures in the loaded data. Those with the best `scores` are tested against chance."""
+    options = replace(spec.options, period=None, weights=None, half_life=None, weight=None)
     segment, halo = shuffle_steps(options, int(rule_set.window.reach[0])), rule_set.window.reach.copy()
     facts: dict[str, Any] = dict.fromkeys(("rows", "transactions", "tested", "significant"), 0)
     facts |= {"steps": None, "shuffle_steps": segment, "notes": []}
+    facts["plan"] = {"execution": loaded.execution if loaded else options.execution.replace("auto", "driver")}
     if loaded is None:
         return list(map(_in_no_data, rule_set.batches)), facts
     if segment and options.max_tested:
         halo *= 2
         halo[0] += segment
-    database = split_into_blocks(
-        loaded, options, Vocabulary.of(loaded.input_stats.items, hierarchy, rule_set.items), rule_set.window, halo
-    )
-    stats = collect_stats(database, None)
+    prepared = build_database(loaded, replace(spec, options=options), rule_set.items, halo)
+    database, stats = prepared.database(), prepared.stats
     facts |= {"rows": loaded.input_stats.rows, "transactions": database.points}
     if not database.points:
         return list(map(_in_no_data, rule_set.batches)), facts
     facts["steps"] = [stats.first_step, stats.last_step] if options.time else None
     counted = [
         batch.with_columns(_counted(database, rule_set, batch, options.edges == "complete"))
-        for batch in _batches(rule_set)
+        for batch in _batches(rule_set, spec.tuning.rules_in_a_scan)
     ]
     p, q = np.full((2, sum(map(len, counted))), np.nan)
     # A rotation would visit every step of such a range, only to find the consequent where it was.
@@ -131,4 +129,4 @@ def evaluate(
         batch.with_columns({"p_value": p[end - len(batch) : end], "q_value": q[end - len(batch) : end]})
         for batch, end in zip(counted, ends, strict=True)
     ]
-    return [part for batch in batches for part in batch.split()], facts
+    return [part for batch in batches for part in batch.split(spec.tuning.encoded_batch_rows)], facts

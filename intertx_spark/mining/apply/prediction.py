@@ -21,9 +21,6 @@ from intertx_spark.mining.itemsets.trie import marks, scratch_for
 from intertx_spark.mining.result import EncodedBatch, ItemDictionary
 from intertx_spark.options import Options
 
-ROWS_AT_ONCE = 4_000_000
-_ROWS_IN_A_BATCH = 50_000
-
 
 def schema(item_type: pa.DataType, axes: int) -> pa.Schema:
     """Times and places are positions here. `low` and `high` differ for ranges only."""
@@ -78,12 +75,12 @@ class Predictor:
         to_the_end = view.boxes[1][0, points.series] - points.position[0]
         return np.flatnonzero((to_the_end <= view.context.window.reach[0]) | self.every_step)
 
-    def _shares(self, origins: Transactions) -> Iterator["Predictor"]:
+    def _shares(self, origins: Transactions, most_rows: int) -> Iterator["Predictor"]:
         """The claims in groups of whole items, since many rules can expect far more rows than a task can hold."""
         codes, target, item = self.claims.codes, self.claims.target, self.code % len(self.items)
         firsts = run_starts([codes[:, 0], target])
         occurrences = np.bincount(origins.items, minlength=len(self.items))[codes[firsts, 0]]
-        share = (np.cumsum(np.bincount(item[firsts], occurrences)) // ROWS_AT_ONCE)[item]
+        share = (np.cumsum(np.bincount(item[firsts], occurrences)) // most_rows)[item]
         for rows in (np.flatnonzero(share == number) for number in np.unique(share)):
             claims = Claims(codes[rows], target[rows], offsets(np.bincount(codes[rows, 0], minlength=len(self.items))))
             by_claim = {name: getattr(self, name)[rows] for name in ("rule", "shift", "code", "latest")}
@@ -145,13 +142,14 @@ class Predictor:
             return
         transactions = self._origin_cells(view)
         origins = view.points.take(transactions)
-        for share in self._shares(view.transactions.take(transactions)):
+        for share in self._shares(view.transactions.take(transactions), view.context.tuning.predictions_at_once):
             yield from share._rows(view, origins)
 
     def _rows(self, view: BlockView, origins: Points) -> Iterator[pa.RecordBatch]:
         slots, (targets, claims, came_true) = view.context.window.slots, self._claimed(view, origins)
-        for start in range(0, len(claims), _ROWS_IN_A_BATCH):
-            rows = np.arange(start, min(start + _ROWS_IN_A_BATCH, len(claims)))
+        at_once = view.context.tuning.predictions_in_a_batch
+        for start in range(0, len(claims), at_once):
+            rows = np.arange(start, min(start + at_once, len(claims)))
             slot = self.code[claims[rows]] // len(self.items)
             beyond = targets.position[0, rows] + slots.high[slot, 0] - view.boxes[1][0, targets.series[rows]]
             if not self.every_step:

@@ -1,44 +1,57 @@
-"""One block as a task sees it: its series' boxes, the weights along its time axis, and its windows."""
+"""One block as a task sees it: its reference points, their weights, and their windows.
 
-from collections.abc import Iterator
+A series' box is the least and greatest position of its rows in each dimension. Every point of the box is a reference
+point, with or without a transaction. An origin is a reference point at which a window is opened.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy import ndarray
 
 from intertx_spark.kernels.windows import Places
 from intertx_spark.mining.arrays import group_rows, offsets, run_starts
-from intertx_spark.mining.database.blocks import Block, Series
+from intertx_spark.mining.database.blocks import Block
 from intertx_spark.mining.database.transactions import TIME
-from intertx_spark.mining.database.weights import Weighting
+from intertx_spark.mining.database.weights import Periods, Weighting
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.database.window_chunks import Chunk, copied, sliding
 from intertx_spark.mining.exact import dtype_for
 from intertx_spark.mining.tuning import TUNING, Tuning
 
+U = TypeVar("U")
+
 
 @dataclass(frozen=True)
 class ScanContext:
-    """What a task must know beyond its block."""
+    """What every task of a scan must know besides its block. An extended item's code is `slot * items + item`."""
 
     window: Window
+    periods: Periods | None = None
+    weighting: Weighting | None = None
     lowest: int = 0  # items with lower codes are too rare to matter; the others are numbered from here
     items: int = 1
-    shared_boxes: dict[Series, tuple[ndarray, ndarray]] = field(default_factory=dict)
-    period_starts: ndarray = field(default_factory=lambda: np.zeros(1, np.int64))  # each period's first step
-    weighting: Weighting | None = None
-    dtype: Any = np.int64  # holds any count or mass of the whole data
+    dtype: Any = np.int64  # wide enough for any count or weighted count of the whole data
     tuning: Tuning = field(default_factory=TUNING.get)
 
     @property
     def codes(self) -> int:
         return len(self.window) * self.items
 
+    @property
+    def period_starts(self) -> ndarray:
+        """Each period's first step. Without periods, all steps lie in one."""
+        return self.periods.first_steps if self.periods else np.zeros(1, np.int64)
+
+    def period_of(self, steps: ndarray) -> ndarray:
+        return np.searchsorted(self.period_starts[1:], steps, side="right")
+
 
 class Points(NamedTuple):
-    """Reference points, sorted as cells are. One stands for `length` points that follow each other in time."""
+    """Reference points, sorted by series, space and time. Each stands for a run of `length` steps, if that is given."""
 
     series: ndarray
     position: ndarray  # by dimension
@@ -49,6 +62,7 @@ class Points(NamedTuple):
         return Points(self.series[rows], self.position.take(rows, axis=1), length)
 
     def places(self) -> Places:
+        """The points grouped by series and place in space, as the kernels want them."""
         columns = [self.series, *self.position[1:]]
         starts = run_starts(columns)
         table = np.stack([column[starts] for column in columns], axis=1)
@@ -56,9 +70,13 @@ class Points(NamedTuple):
 
 
 class Timeline(NamedTuple):
-    """All of a block's series on one axis of moments, cut into pieces that lie in one period and have one weight."""
+    """Periods and weights along time, in pieces that each lie in one period and have one weight.
 
-    base: ndarray  # by series: what turns its times into moments
+    A moment is a time plus its series' base. Where series differ in their periods or weights (baskets, skipped holes),
+    the bases lay them end to end on one axis.
+    """
+
+    base: ndarray  # by series
     start: ndarray
     period: ndarray
     weight: ndarray
@@ -68,6 +86,8 @@ class Timeline(NamedTuple):
 
 
 class BlockView:
+    """A block with its scan's context. What it derives is cached for the length of one task."""
+
     def __init__(self, block: Block, context: ScanContext) -> None:
         self.block, self.transactions, self.context = block, block.transactions, context
 
@@ -81,15 +101,19 @@ class BlockView:
         return Points(np.repeat(np.arange(len(lengths)), lengths), self.transactions.keys[TIME:])
 
     def owns(self, position: ndarray) -> ndarray:
+        """Which positions lie in the block's region, inside their series' box or not."""
         region = self.block.region
         inside = (position >= region.low[TIME:, None]) & (position <= region.high[TIME:, None])
         return np.logical_and.reduce(inside)
 
     @cached_property
     def owned(self) -> ndarray:
-        """The cells that are not halo."""
-        shared = self.block.region.shares_series
-        return np.flatnonzero(self.owns(self.points.position)) if shared else np.arange(len(self.transactions))
+        """The transactions that this block counts. The others are its halo."""
+        if self.block.boxes is None:
+            return np.arange(len(self.transactions))
+        series, position, _ = self.points
+        low, high = (end[:, series] if end.shape[1] > 1 else end for end in self.owned_boxes)
+        return np.flatnonzero(np.logical_and.reduce((position >= low) & (position <= high)))
 
     @cached_property
     def origins(self) -> Points:
@@ -97,28 +121,21 @@ class BlockView:
 
     @cached_property
     def seen_boxes(self) -> tuple[ndarray, ndarray]:
-        """The least and greatest positions in this block, by dimension and series."""
-        position = self.points.position
-        if len(self.series_starts) == len(self.transactions):
-            return position, position
-        low, high = (end.reduceat(position, self.series_starts, axis=1) for end in (np.minimum, np.maximum))
-        return low, high
+        return self.block.seen_boxes(self.series_starts)
 
-    @cached_property
+    @property
     def boxes(self) -> tuple[ndarray, ndarray]:
-        if not self.block.region.shares_series:
-            return self.seen_boxes
-        low, high = zip(*(self.context.shared_boxes[name] for name in self.block.series_names()), strict=True)
-        return np.array(low).T, np.array(high).T
+        """The series' whole boxes, which may reach into other blocks: low and high ends by dimension and series."""
+        return self.seen_boxes if self.block.boxes is None else tuple(self.block.boxes[:2])
 
-    @cached_property
+    @property
     def owned_boxes(self) -> tuple[ndarray, ndarray]:
-        (low, high), region = self.boxes, self.block.region
-        return np.maximum(low, region.low[TIME:, None]), np.minimum(high, region.high[TIME:, None])
+        """The part of each box whose reference points this block counts."""
+        return self.seen_boxes if self.block.boxes is None else tuple(self.block.boxes[2:])
 
     @cached_property
     def step_axis(self) -> tuple[ndarray, ndarray]:
-        """Where times are not steps: each series' base, and a cell at each moment."""
+        """For baskets and skipped holes: each series' base on the timeline, and a transaction at each moment."""
         low, high = self.seen_boxes
         ends = offsets(high[0] - low[0] + 1)
         base, cell = ends[:-1] - low[0], np.zeros(ends[-1], np.int64)
@@ -133,7 +150,7 @@ class BlockView:
             weight = weighting.integers(period, None) if weighting else np.ones(len(starts), np.int64)
             return Timeline(np.zeros(len(self.series_starts), np.int64), starts, period, weight)
         base, cell = self.step_axis
-        period = np.searchsorted(starts[1:], transactions.steps[cell], side="right")
+        period = self.context.period_of(transactions.steps[cell])
         own = None if transactions.weight is None else transactions.weight[cell]
         weight = weighting.integers(period, own) if weighting else np.ones(len(cell), np.int64)
         start = run_starts([period, weight])
@@ -158,15 +175,15 @@ class BlockView:
 
     @cached_property
     def _alike_series(self) -> tuple[ndarray, ndarray]:
-        """One series of each shape, and how many have that shape: a million short series have few."""
+        """One series for each shape of box, and how many have that shape. A million short series have few shapes."""
         low, high = self.boxes
         when = [self.timeline.base + low[0]] if len(self.timeline.start) > 1 else []
-        apart = [np.arange(low.shape[1])] if self.block.region.shares_series else []
-        shape, example = group_rows([*(high - low), *when, *apart])
+        owned = [] if self.block.boxes is None else list(np.vstack(self.block.boxes[2:] - low))
+        shape, example = group_rows([*(high - low), *when, *owned])
         return example, np.bincount(shape)
 
     def population(self, margin: ndarray) -> ndarray:
-        """By piece of the timeline: the block's reference points with this much room before and after them."""
+        """By piece of the timeline, the number of owned reference points at least `margin` from their box's ends."""
         series, copies = self._alike_series
         before, after = np.split(margin[:, None].astype(np.int64), 2)
         low = np.maximum(self.owned_boxes[0][:, series], self.boxes[0][:, series] + before)
@@ -187,12 +204,17 @@ class BlockView:
         return points
 
     def chunks(self, keep: ndarray, origins: Points | None = None) -> Iterator[Chunk]:
-        """The windows of the owned cells, or of other origins. They hold the codes marked in `keep`, and maybe more."""
-        window, lowest = self.context.window, self.context.lowest
+        """The windows at the owned transactions, or at `origins`. They hold at least the codes marked in `keep`."""
+        window, lowest, tuning = self.context.window, self.context.lowest, self.context.tuning
         origins = self.origins if origins is None else origins
         keep, places = keep.reshape(len(window), self.context.items), self.points.places()
-        if window.slides(keep) and (origins is self.origins or origins is self.points):
+        if window.slides(keep, tuning.sliding_share) and (origins is self.origins or origins is self.points):
             owned = self.owned if origins is self.origins else np.arange(len(self.transactions))
             return sliding(self.transactions, places, owned, keep, lowest)
         starts = places if origins is self.points else origins.places()
-        return copied(self.transactions, places, starts, origins.length is not None, window, keep, lowest)
+        at_empty_points = origins.length is not None
+        return copied(self.transactions, places, starts, at_empty_points, window, keep, lowest, tuning.chunk_codes)
+
+
+def on_view(task: Callable[[BlockView], U], context: ScanContext, block: Block) -> U:
+    return task(BlockView(block, context))

@@ -1,4 +1,8 @@
-"""From fragments to blocks: merged, sorted transactions with a halo, so that each occurrence lies in one block."""
+"""Shuffles fragments into blocks of merged, sorted transactions.
+
+A block owns a region of the keys. It also holds a halo: copies of the transactions within a window's reach of that
+region. So each occurrence of an itemset is counted in exactly one block, with no help from the others.
+"""
 
 import math
 from collections.abc import Callable
@@ -10,26 +14,28 @@ from numpy import ndarray
 
 from intertx_spark.kernels.item_lists import as_sets
 from intertx_spark.mining.arrays import group_rows, run_starts, sort_key
-from intertx_spark.mining.bag import Bag
-from intertx_spark.mining.database.fragments import Fragment, InputStats, Sample
+from intertx_spark.mining.bag import Bag, unchanged
+from intertx_spark.mining.database.fragments import LoadedInput, Sample
 from intertx_spark.mining.database.partitioner import Partitioner, Region
 from intertx_spark.mining.database.transactions import TIME, Transactions
 from intertx_spark.mining.database.vocabulary import Vocabulary
-
-BLOCK_SIZE = 4_000_000  # cells and items together
-_SMALLEST_BLOCK = 100_000
+from intertx_spark.mining.spec import MiningSpec
+from intertx_spark.mining.tuning import Tuning
 
 Series = tuple[int, int]
 
 
 @dataclass
 class Block:
-    """Cells sorted by series, space and time, in that order."""
+    """Transactions sorted by series, space and time, in that order."""
 
     number: int
     transactions: Transactions
     region: Region
     left_out: int = 0  # baskets over max_basket_size
+    # Only if its series continue in other blocks: the low and high ends of their whole boxes, then those of the parts
+    # that this block owns. Each of the four is by dimension and series.
+    boxes: ndarray | None = None
 
     def series_starts(self) -> ndarray:
         return run_starts(list(self.transactions.keys[:TIME]))
@@ -37,21 +43,19 @@ class Block:
     def series_names(self) -> list[Series]:
         return [(a, b) for a, b in self.transactions.keys[:TIME, self.series_starts()].T.tolist()]
 
-
-@dataclass(frozen=True)
-class Arrangement:
-    halo: ndarray
-    blocks: int
-    cores: int
-    rows_are_transactions: bool = False
-    skip_holes: bool = False
-    baskets_by_time: bool = False
-    max_basket_size: int | None = None
+    def seen_boxes(self, series_starts: ndarray) -> tuple[ndarray, ndarray]:
+        """The least and greatest positions in this block, by dimension and series."""
+        position = self.transactions.keys[TIME:]
+        if len(series_starts) == len(self.transactions):
+            return position, position
+        low, high = (end.reduceat(position, series_starts, axis=1) for end in (np.minimum, np.maximum))
+        return low, high
 
 
-def block_count(size: int, cores: int) -> int:
-    """Blocks of a bounded size, in whole rounds of the cores."""
-    return min(math.ceil(size / BLOCK_SIZE / cores) * cores, math.ceil(size / _SMALLEST_BLOCK))
+def _block_count(size: int, cores: int, tuning: Tuning) -> int:
+    """Enough blocks to bound their size, and a multiple of the cores unless that makes them tiny."""
+    needed = math.ceil(size / tuning.block_size / cores) * cores
+    return tuning.blocks or min(needed, math.ceil(size / tuning.smallest_block))
 
 
 def _merge(pieces: list[Transactions], codes: int) -> Transactions:
@@ -66,23 +70,17 @@ def _merge(pieces: list[Transactions], codes: int) -> Transactions:
     return replace(transactions, ptr=ptr, items=items)
 
 
-def _build(
-    number: int,
-    pieces: list[Transactions],
-    partitioner: Partitioner,
-    vocabulary: Vocabulary,
-    largest: int | None,
-    final: bool = True,
+def _merged_block(regions: list[Region], codes: int, number: int, pieces: list[Transactions]) -> Block:
+    return Block(number, _merge(pieces, codes), regions[number])
+
+
+def _finished_block(
+    regions: list[Region], vocabulary: Vocabulary, largest: int | None, number: int, pieces: list[Transactions]
 ) -> Block:
-    transactions = _merge(pieces, len(vocabulary.raw))
-    block = Block(number, transactions, partitioner.regions[number])
-    if not final:
-        return block
-    if largest is not None:
-        block.transactions = transactions.take(np.flatnonzero(transactions.sizes <= largest))
-        block.left_out = len(transactions) - len(block.transactions)
-    block.transactions = vocabulary.expand(block.transactions)
-    return block
+    """Merged, without the baskets of over `largest` items, and with the hierarchy applied."""
+    merged = _merge(pieces, len(vocabulary.raw))
+    kept = merged if largest is None else merged.take(np.flatnonzero(merged.sizes <= largest))
+    return Block(number, vocabulary.expand(kept), regions[number], len(merged) - len(kept))
 
 
 def _alone(build: Callable[[int, list[Transactions]], Block], transactions: Transactions) -> Block:
@@ -90,7 +88,7 @@ def _alone(build: Callable[[int, list[Transactions]], Block], transactions: Tran
 
 
 def _step_ranks(block: Block) -> ndarray:
-    """For each cell, how many of its series' steps in this block come before its own."""
+    """For each transaction, how many of its series' steps in this block come before its own."""
     starts = block.series_starts()
     lengths = np.diff(starts, append=len(block.transactions))
     series = np.repeat(np.arange(len(starts)), lengths)
@@ -124,32 +122,48 @@ def _without_holes(blocks: Bag[Block]) -> Bag[Transactions]:
     return blocks.map(partial(_close_holes, earlier))
 
 
-def _keyed_by_time(block: Block) -> Transactions:
-    """Baskets named by their step and a serial number, so that a range of names is a range of time."""
-    keys = block.transactions.keys.copy()
-    keys[0], keys[1] = block.transactions.steps, (block.number << 32) + np.arange(len(block.transactions))
-    return replace(block.transactions, keys=keys)
+def _shared_boxes(block: Block) -> list[tuple[Series, ndarray]]:
+    """The low ends are negated, so that a maximum merges both ends."""
+    if not block.region.shares_series:
+        return []
+    low, high = block.seen_boxes(block.series_starts())
+    return list(zip(block.series_names(), np.vstack([-low, high]).T, strict=True))
 
 
-def arrange(
-    fragments: Bag[Fragment], input_stats: InputStats, vocabulary: Vocabulary, how: Arrangement
-) -> tuple[Bag[Block], Partitioner, Sample]:
-    """The blocks, their layout, and the sample of keys it was planned on."""
-    transactions, sample = fragments.map(vocabulary.recode), input_stats.sample
-    build = partial(_build, vocabulary=vocabulary, largest=how.max_basket_size)
-    if how.rows_are_transactions:
-        partitioner = Partitioner.plan(sample, 1, how.halo, how.cores)
-        return transactions.map(partial(_alone, partial(build, partitioner=partitioner))).kept(), partitioner, sample
-    if how.skip_holes or how.baskets_by_time:
-        partitioner = Partitioner.plan(sample, how.blocks, np.zeros_like(how.halo), how.cores, whole_steps=True)
-        merged = transactions.shuffle(
-            partitioner.route, partial(build, partitioner=partitioner, final=False), partitioner.homes
-        ).kept()
-        transactions = _without_holes(merged) if how.skip_holes else merged.map(_keyed_by_time)
-        sample = Sample.merge(transactions.collect(Sample.of))
-    partitioner = Partitioner.plan(sample, how.blocks, how.halo, how.cores)
-    return (
-        transactions.shuffle(partitioner.route, partial(build, partitioner=partitioner), partitioner.homes).kept(),
-        partitioner,
-        sample,
+def _with_boxes(shared: dict[Series, ndarray], block: Block) -> Block:
+    if not (block.region.shares_series and len(block.transactions)):
+        return block
+    negated, high = np.split(np.stack([shared[name] for name in block.series_names()], axis=1), 2)
+    owned = np.maximum(-negated, block.region.low[TIME:, None]), np.minimum(high, block.region.high[TIME:, None])
+    return replace(block, boxes=np.stack([-negated, high, *owned]))
+
+
+def split_into_blocks(
+    loaded: LoadedInput, spec: MiningSpec, vocabulary: Vocabulary, halo: ndarray
+) -> tuple[Bag[Block], int]:
+    """The blocks and their number."""
+    options, cores, sample = spec.options, loaded.workers.count, loaded.input_stats.sample
+    transactions, count = (
+        loaded.fragments.map(vocabulary.recode),
+        _block_count(loaded.input_stats.size, cores, spec.tuning),
     )
+    if not (options.dimensions or options.basket or options.bins):
+        # Each row is a transaction, so each fragment becomes a block with no shuffle.
+        build = partial(_finished_block, [Region.everything(len(sample.keys))], vocabulary, options.max_basket_size)
+        return transactions.map(partial(_alone, build)).kept(), loaded.count
+    if options.holes == "skip" and not options.basket:
+        plan = Partitioner.plan(sample, count, np.zeros_like(halo), cores, spec.tuning, whole_steps=True)
+        merge = partial(_merged_block, plan.regions, len(vocabulary.raw))
+        transactions = _without_holes(transactions.shuffle(plan.route, merge, plan.homes).kept())
+        sample = Sample.merge(transactions.collect(Sample.of))
+    plan = Partitioner.plan(sample, count, halo, cores, spec.tuning)
+    build = partial(_finished_block, plan.regions, vocabulary, options.max_basket_size)
+    blocks = transactions.shuffle(plan.route, build, plan.homes).kept()
+    if not any(region.shares_series for region in plan.regions):
+        return blocks, len(plan.regions)
+    # The series that are cut are fewer than the blocks, so the driver can hold their boxes.
+    if (sample.low[:TIME] == sample.high[:TIME]).all():
+        shared = {(int(sample.low[0]), int(sample.low[1])): np.append(-sample.low[TIME:], sample.high[TIME:])}
+    else:
+        shared = blocks.reduce(_shared_boxes, np.maximum, unchanged, small=True)
+    return blocks.map(partial(_with_boxes, shared)), len(plan.regions)

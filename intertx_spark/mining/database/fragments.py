@@ -1,8 +1,8 @@
-"""Rows, as Arrow, packed into fragments; and the census that is taken of them on the way.
+"""Packs Arrow rows into fragments (compact arrays of transactions), and gathers the input's statistics on the way.
 
 The rows' columns are `items` (one item or a list) and, where they apply, `series`, `series_check`, `time`,
 `space_0`, `space_1` ..., `step`, `weight`, `faulty` and `rows`, the number of input rows that a row stands for.
- With neither series nor position, each row is a transaction.
+With neither series nor position, each row is a transaction.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,19 +13,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
+from intertx_spark.clock import Clock
 from intertx_spark.items.normal_form import normal_texts
 from intertx_spark.mining.arrays import offsets
+from intertx_spark.mining.bag import Bag, Workers
 from intertx_spark.mining.database.hashing import digest_sum, item_hashes, rows_digest, sample_of_items
 from intertx_spark.mining.database.transactions import TIME, Transactions
+from intertx_spark.mining.tuning import TUNING, Tuning
 
-FRAGMENT_SIZE = 2_000_000  # rows and items together
-_ITEM_BYTES = 8_000_000  # of a fragment's distinct items. The JVM copies each many times, in a heap of 1 GB by default.
 _SAMPLE_OF_FRAGMENT, _SAMPLE_OF_ALL = 1024, 100_000
 
 
 @dataclass
 class Fragment:
-    """Cells in no order, whose items index the fragment's own `items`."""
+    """Transactions in no order, whose items are indexes into the fragment's own `items`."""
 
     transactions: Transactions
     items: pa.Array
@@ -33,7 +34,7 @@ class Fragment:
 
 @dataclass
 class Sample:
-    """Keys drawn in proportion to their cells' sizes, the size that each stands for, and the bounds of all keys."""
+    """Keys drawn in proportion to their transactions' sizes, the size that each stands for, and all keys' bounds."""
 
     keys: ndarray
     share: ndarray
@@ -64,17 +65,20 @@ class Sample:
 
 @dataclass
 class InputStats:
+    """What one read of the rows tells. Those of several fragments can be merged."""
+
     rows: int
-    faulty: bool
+    faulty: bool  # whether some row has an unusable time, place, series or weight
     items: pa.Table  # `item`, and `count`: the rows it is in, so at least the transactions it is in
     sample: Sample
     first_step: int
     last_step: int
     digest: int  # of the rows, in any order
-    sampled_items: ndarray  # the hashes of a few
+    sampled_items: ndarray  # the hashes of a sample of the distinct items
 
     @property
     def size(self) -> int:
+        """Transactions and item occurrences, added up."""
         return round(self.sample.share.sum())
 
     @staticmethod
@@ -96,6 +100,21 @@ class InputStats:
     def summed(counts: Sequence[pa.Table]) -> pa.Table:
         summed = pa.concat_tables(counts).group_by("item", use_threads=False).aggregate([("count", "sum")])
         return pa.table({"item": summed["item"], "count": summed["count_sum"]})
+
+
+@dataclass
+class LoadedInput:
+    """The input, read once and packed into `count` fragments."""
+
+    fragments: Bag[Fragment]
+    count: int
+    input_stats: InputStats
+    workers: Workers
+    clock: Clock | None
+
+    @property
+    def execution(self) -> str:
+        return "driver" if self.fragments.in_memory else "cluster"
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -148,24 +167,29 @@ def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragme
     return Fragment(transactions, items), input_stats
 
 
-def _pack_in_parts(table: pa.Table, partition: int, first_row: int) -> list[tuple[Fragment, InputStats]]:
+def _pack_in_parts(
+    table: pa.Table, partition: int, first_row: int, tuning: Tuning
+) -> list[tuple[Fragment, InputStats]]:
     whole = _pack_table(table, partition, first_row)
-    if (parts := -(-whole[1].items.nbytes // _ITEM_BYTES)) < 2:
+    if (parts := -(-whole[1].items.nbytes // tuning.fragment_item_bytes)) < 2:
         return [whole]
     rows = -(-len(table) // parts)
     return [_pack_table(table.slice(at, rows), partition, first_row + at) for at in range(0, len(table), rows)]
 
 
-def pack(batches: Iterable[pa.RecordBatch], partition: int) -> Iterator[tuple[Fragment, InputStats]]:
+def pack(
+    batches: Iterable[pa.RecordBatch], partition: int, tuning: Tuning | None = None
+) -> Iterator[tuple[Fragment, InputStats]]:
     """One partition's rows as fragments of a bounded size, which is smaller where few items repeat."""
     waiting: list[pa.RecordBatch] = []
-    size, rows, enough = 0, 0, FRAGMENT_SIZE
+    tuning = tuning or TUNING.get()
+    size, rows, enough = 0, 0, tuning.fragment_size
     for batch in batches:
         waiting.append(batch)
         size += len(batch) + (len(batch["items"].values) if is_list(batch["items"].type) else len(batch))
         if size >= enough:
             table = pa.Table.from_batches(waiting)
-            yield from (parts := _pack_in_parts(table, partition, rows))
+            yield from (parts := _pack_in_parts(table, partition, rows, tuning))
             waiting, size, rows, enough = [], 0, rows + len(table), max(enough // len(parts), 1)
     if size:
-        yield from _pack_in_parts(pa.Table.from_batches(waiting), partition, rows)
+        yield from _pack_in_parts(pa.Table.from_batches(waiting), partition, rows, tuning)

@@ -15,12 +15,12 @@ SOURCE_CHANGED = (
     "Run again on input that stays the same, such as a copy in Parquet."
 )
 _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
-# So many items are sampled of the most that are allowed. A quarter more or fewer is eight standard deviations.
+# At the limit of distinct items, the sample has about this many. The margin is eight standard deviations of that.
 _SAMPLED, _MARGIN = 1024, 0.25
 
 
 def item_hashes(items: pa.Array | pa.ChunkedArray) -> ndarray:
-    """The same in every process, unlike Python's own."""
+    """64-bit hashes that are the same in every process, unlike Python's own."""
     values = items.to_numpy(zero_copy_only=False)
     return pd.util.hash_array(values, categorize=False) + _ODD  # or the item 0 would add nothing to a sum
 

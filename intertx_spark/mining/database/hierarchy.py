@@ -67,7 +67,7 @@ class Hierarchy:
         return kept
 
     def expand(self, items: pa.Array) -> tuple[pa.Array, ndarray, ndarray, ndarray]:
-        """All nodes; each item's index, ascending, beside a node it stands for; and rows of a node and an ancestor."""
+        """Returns all nodes, two arrays that pair items with their mined nodes, and rows of (node, ancestor)."""
         texts = items.cast(pa.string())
         nodes = pa.concat_arrays([self.nodes, texts.filter(pc.invert(pc.is_in(texts, value_set=self.nodes)))])
         own = pd.DataFrame({"item": np.arange(len(items)), "node": pc.index_in(texts, value_set=nodes).to_numpy()})

@@ -9,10 +9,9 @@ from numpy import ndarray
 from intertx_spark.mining.arrays import group_rows
 from intertx_spark.mining.database.fragments import Sample
 from intertx_spark.mining.database.transactions import TIME, Transactions
+from intertx_spark.mining.tuning import Tuning
 
 _ENDS = np.iinfo(np.int64)
-_HALOS_IN_A_BLOCK = 16
-_BLOCKS_IN_A_PARTITION = (1, 2, 3, 4)  # their counts are added up before the shuffle, if no core is left idle by it
 
 
 @dataclass(frozen=True)
@@ -46,36 +45,40 @@ class _Cut:
 
 @dataclass
 class Partitioner:
-    """A k-d tree over keys. A block gets the cells of its region and those within `halo` of it."""
+    """A k-d tree over keys. A block gets the transactions of its region and those within `halo` of it."""
 
     halo: ndarray
+    tuning: Tuning
     whole_steps: bool  # never cut space
     regions: list[Region] = field(default_factory=list)
-    homes: list[int] = field(default_factory=list)  # each block's partition: neighbours share one
+    homes: list[int] = field(default_factory=list)  # each block's Spark partition; neighbours may share one
     root: _Cut | int = 0
 
     @staticmethod
-    def plan(sample: Sample, blocks: int, halo: ndarray, cores: int, whole_steps: bool = False) -> "Partitioner":
-        partitioner = Partitioner(np.concatenate([[0, 0], halo]).astype(np.int64), whole_steps)
+    def plan(
+        sample: Sample, blocks: int, halo: ndarray, cores: int, tuning: Tuning, whole_steps: bool = False
+    ) -> "Partitioner":
+        """Cuts the keys into about `blocks` regions that hold equal shares of the sample."""
+        partitioner = Partitioner(np.concatenate([[0, 0], halo]).astype(np.int64), tuning, whole_steps)
         shares: list[float] = []
         share = sample.share * (blocks / sample.share.sum())
         partitioner.root = partitioner._split(sample, sample.keys, share, Region.everything(len(sample.keys)), shares)
         middles = np.cumsum(shares) - np.array(shares) / 2
-        together = max(
-            n for n in _BLOCKS_IN_A_PARTITION if n == 1 or blocks % (n * cores) == 0 or blocks > 8 * n * cores
-        )
-        partitioner.homes = np.unique(np.minimum(middles.astype(int), blocks - 1) // together, return_inverse=True)[
-            1
-        ].tolist()
+        # Blocks in one partition add up their counts before the shuffle. That pays if it leaves no core idle.
+        sizes = range(2, tuning.blocks_in_a_partition + 1)
+        together = max((n for n in sizes if blocks % (n * cores) == 0 or blocks > 8 * n * cores), default=1)
+        homes = np.minimum(middles.astype(int), blocks - 1) // together
+        partitioner.homes = np.unique(homes, return_inverse=True)[1].tolist()
         return partitioner
 
     def _axis(self, keys: ndarray, blocks: int) -> int | None:
+        """The axis to cut next: between series if there are several, or else where halos cost least."""
         extent = keys.max(axis=1).astype(float) - keys.min(axis=1)
         for axis in range(TIME):
             if (keys[axis] != keys[axis, 0]).any():
                 return axis
         halos = (extent / (self.halo + 1))[TIME : TIME + 1 if self.whole_steps else None]
-        if halos[0] >= _HALOS_IN_A_BLOCK * blocks:
+        if halos[0] >= self.tuning.halos_in_a_block * blocks:
             return TIME
         return TIME + int(halos.argmax()) if halos.any() else None
 
@@ -88,7 +91,7 @@ class Partitioner:
             return len(self.regions) - 1
         series = int(keys[0, 0])
         if axis >= TIME and max(region.low[0], sample.low[0]) < series:
-            # Fence the series in before cutting through it, or series that the sample missed would be cut too.
+            # Give the series a region of its own first, or series that the sample missed would be cut too.
             axis, at = 0, series
         elif axis >= TIME and min(region.high[0], sample.high[0]) > series:
             axis, at = 0, series + 1
@@ -104,7 +107,8 @@ class Partitioner:
         return _Cut(axis, at, below, above)
 
     def route(self, transactions: Transactions) -> Iterator[tuple[int, Transactions]]:
-        # With holes skipped, only a cell tells when a step was, so each block gets one cell of each step.
+        """The transactions for each block, halo included."""
+        # With holes skipped, only a transaction tells when a step was, so each block gets one from each step.
         tells_time = np.zeros(len(transactions), bool)
         if transactions.step is not None and len(transactions.keys) > TIME + 1 and len(self.regions) > 1:
             tells_time[group_rows(list(transactions.keys[: TIME + 1]))[1]] = True

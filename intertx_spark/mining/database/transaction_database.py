@@ -1,7 +1,7 @@
-"""The data as the search sees it: something to sum a task over."""
+"""The transactions as the search sees them: blocks over which a task is run and its results are added up."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from operator import add
 from typing import Any, TypeVar
@@ -9,34 +9,30 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.mining.bag import Bag, Keyed, Workers
-from intertx_spark.mining.database.block_view import BlockView, ScanContext
+from intertx_spark.mining.bag import Bag, Keyed, Workers, unchanged
+from intertx_spark.mining.database.block_view import BlockView, ScanContext, on_view
 from intertx_spark.mining.database.blocks import Block
-from intertx_spark.mining.exact import dtype_for
 
 U = TypeVar("U")
 
 SLICE = 1 << 18  # array elements in one record of a shuffle
-_SMALL_SUM = 4_000_000  # elements from all blocks together that the driver may add up itself
 
 
 @dataclass
 class TransactionDatabase:
+    """Only `scans` changes once it is built."""
+
     blocks: Bag[Block]
     block_count: int
     context: ScanContext
     workers: Workers
-    points: int = 0  # N
+    points: int = 0  # the number of reference points, empty ones included
     weighted_count: int = 0  # the weight of all reference points
     scans: int = 0
 
     @property
     def dtype(self) -> Any:
         return self.context.dtype
-
-    def set_totals(self, points: int, weighted_count: int) -> None:
-        self.points, self.weighted_count = points, weighted_count
-        self.context = replace(self.context, dtype=dtype_for(max(points, weighted_count)))
 
     @property
     def weighted(self) -> bool:
@@ -62,24 +58,18 @@ class TransactionDatabase:
     def sum(self, task: Callable[[BlockView], ndarray], shape: tuple[int, ...]) -> ndarray:
         """One scan, which adds up the array that `task` makes of each block."""
         self.scans += 1
-        small = self.block_count * int(np.prod(shape)) <= _SMALL_SUM
-        parts = self.reduce(partial(_sliced, task, self.dtype), unchanged, small=small)
+        tuning = self.context.tuning
+        small = self.block_count * int(np.prod(shape)) <= tuning.small_sum
+        parts = self.reduce(partial(_sliced, task), unchanged, small=small)
         return np.concatenate([parts[start] for start in sorted(parts)]).reshape(shape)
 
 
-def on_view(task: Callable[[BlockView], U], context: ScanContext, block: Block) -> U:
-    return task(BlockView(block, context))
-
-
-def unchanged(_key: Any, value: U) -> U:
-    return value
-
-
 def slices(values: ndarray, size: int = SLICE) -> Iterator[tuple[int, ndarray]]:
+    """An array in pieces keyed by their starts, so that several tasks can share in adding it up."""
     flat = values.ravel()
     for start in range(0, max(len(flat), 1), size):
         yield start, flat[start : start + size]
 
 
-def _sliced(task: Callable[[BlockView], ndarray], dtype: Any, view: BlockView) -> Keyed:
-    return slices(task(view).astype(dtype, copy=False))
+def _sliced(task: Callable[[BlockView], ndarray], view: BlockView) -> Keyed:
+    return slices(task(view).astype(view.context.dtype, copy=False), view.context.tuning.slice_size)

@@ -15,7 +15,8 @@ TIME = 2  # the row of `keys` after the two that name the series
 class Transactions:
     """Lists of items, each at a key: two numbers that name its series, its time, and its place in space.
 
-    A basket is a series of one cell. Where the time in the key is not the step (baskets, skipped holes), `step` is.
+    A basket is a series of one transaction. Transaction i holds `items[ptr[i] : ptr[i + 1]]`. Where the time in the key
+    is not the clock's step (baskets, skipped holes), `step` has the step.
     """
 
     keys: ndarray
@@ -43,7 +44,7 @@ class Transactions:
         return Transactions(self.keys.take(rows, axis=1), *gather(self.ptr, self.items, rows), step, weight)
 
     def join_runs(self) -> "Transactions":
-        """Neighbours with one key as one cell, at their earliest step. If their weights disagree, it weighs NaN."""
+        """Merges neighbours that have the same key, at their earliest step. Weights that disagree become NaN."""
         starts = run_starts(list(self.keys))
         if len(starts) == len(self):
             return self

@@ -45,7 +45,7 @@ class Vocabulary:
 
     @staticmethod
     def of(counts: pa.Table, hierarchy: Hierarchy | None = None, only: pa.Array | None = None) -> "Vocabulary":
-        """From the census. `only` gives the mined items and their order, when rules exist already."""
+        """From the items' counts. To apply existing rules, `only` gives their items in the order of their codes."""
         if len(counts) > limits.DISTINCT_ITEMS:
             raise too_many_items()
         counts = counts.sort_by([("count", "ascending"), ("item", "ascending")])
@@ -60,7 +60,7 @@ class Vocabulary:
         if only is None:
             order = np.argsort(most, kind="stable")[np.count_nonzero(most == 0) :]
             only, most = items.take(order), most[order]
-        # A model in format 1 may spell an item as the data did, and in several ways. Each holds where the item does.
+        # A model in format 1 may write an item as the data did, and in several ways. Each holds where the item does.
         node_of = index_of(normal_texts(only) if pa.types.is_string(only.type) else only, items)
         mined = np.argsort(node_of, kind="stable")[np.count_nonzero(node_of < 0) :].astype(np.int32)
         ends, codes = gather(offsets(np.bincount(node_of[mined], minlength=len(items))), mined, node)
@@ -71,13 +71,14 @@ class Vocabulary:
         return Vocabulary(raw, only, most, related[(related >= 0).all(axis=1)], image)
 
     def recode(self, fragment: Fragment) -> Transactions:
+        """The fragment's transactions, with its own item numbers replaced by indexes into `raw`."""
         codes = index_of(fragment.items, self.raw)
         if (codes < 0).any():  # a partition's digest is checked only at its end, and no kernel may see these before
             raise RunFailure(SOURCE_CHANGED)
         return replace(fragment.transactions, items=codes[fragment.transactions.items])
 
     def expand(self, transactions: Transactions) -> Transactions:
-        """Cells of raw items as cells of mined items."""
+        """Replaces each item of the data by the mined items that it stands for, such as its ancestors."""
         if self.image is None:
             return transactions
         ends, items = gather(*self.image, transactions.items.astype(np.int64))

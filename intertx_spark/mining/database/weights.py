@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
@@ -17,9 +18,11 @@ _DECIMALS = 9
 
 @dataclass(frozen=True)
 class Weighting:
+    """Turns weights into integers, keeping nine decimals of the largest."""
+
     of_period: ndarray
     decade: float  # the power of ten at or below the largest weight
-    divisor: int = 1
+    divisor: int = 1  # common to all the integers, and taken out to keep sums small
 
     @staticmethod
     def of(of_period: ndarray, heaviest_basket: ndarray | None) -> "Weighting":
@@ -32,6 +35,7 @@ class Weighting:
         return Weighting(of_period, weighting.decade, divisor)
 
     def integers(self, period: ndarray, own: ndarray | None) -> ndarray:
+        """The weights of transactions in these periods. `own` has their values in the weight column, if any."""
         weight = self.of_period[period] if own is None else self.of_period[period] * own
         return np.rint(weight / self.decade * 10**_DECIMALS).astype(np.int64) // self.divisor
 
@@ -46,7 +50,10 @@ class Periods:
     last: int
 
     @staticmethod
-    def covering(clock: Clock, options: Options, first_step: int, last_step: int) -> "Periods":
+    def covering(clock: Clock | None, options: Options, first_step: int, last_step: int) -> "Periods | None":
+        """The periods that these steps lie in, or None if the options name no period."""
+        if not (clock and options.period):
+            return None
         span = Span.parse(options.period)
         first, last = (clock.position(clock.start(step), span) for step in (first_step, last_step))
         if options.as_of is not None:
@@ -66,6 +73,7 @@ class Periods:
     def starts(self) -> list[Fraction]:
         return [self.clock.start(number, self.span) for number in range(self.first, self.last + 1)]
 
+    @cached_property
     def first_steps(self) -> ndarray:
         return np.array([self.clock.first_step_from(start) for start in self.starts()], np.int64)
 

@@ -1,7 +1,8 @@
 """The shape of a window: a box of exact offsets, perhaps cut to a region, or a list of ranges.
 
-The search anchors an itemset at its first item, so a box's slots run from 0 in time but both ways in space.
-Time is always the first dimension; without a time column its span is 0.
+A slot is one offset, or one range, at which an item can stand. The search puts an itemset's first item (its anchor)
+at the origin, so a box's slots run from 0 in time but both ways in space. Time is always the first dimension;
+without a time column its span is 0.
 """
 
 import math
@@ -18,11 +19,11 @@ from intertx_spark.kernels.sides import Slots
 from intertx_spark.kernels.trie import CandidateConstraints
 from intertx_spark.kernels.windows import Lanes
 from intertx_spark.mining.arrays import group_rows, offsets
+from intertx_spark.mining.tuning import Tuning
 from intertx_spark.options import Options
 from intertx_spark.options.values import range_ends
 
 _LARGEST_TABLE = 50_000_000
-SLIDING_SHARE = 0.4
 
 
 def grid(low: Sequence[int] | ndarray, high: Sequence[int] | ndarray) -> ndarray:
@@ -46,6 +47,7 @@ class Window:
 
     @staticmethod
     def box(span: Sequence[int]) -> "Window":
+        """The window of `maxspan`, with a slot for each exact offset."""
         cells = math.prod(size + 1 for size in span)
         if cells > limits.WINDOW_CELLS or math.prod(4 * size + 1 for size in span) > _LARGEST_TABLE:
             raise IntertxError(
@@ -58,7 +60,7 @@ class Window:
 
     @staticmethod
     def ranges(ranges: Sequence[Sequence[tuple[int, int]]]) -> "Window":
-        """From each range's ends in every dimension."""
+        """The window of `within`, from each range's two ends in every dimension. Slot 0 is the origin."""
         columns = sum(math.prod(high - low + 1 for low, high in ends[1:]) for ends in ranges)
         if len(ranges) >= limits.WINDOW_CELLS or columns > limits.RANGE_COLUMNS:
             raise IntertxError(
@@ -73,12 +75,12 @@ class Window:
             # Two ranges that meet only at the origin share nothing, as neither includes it.
             clashes = np.flatnonzero((first <= last).all(axis=1) & (first.any(axis=1) | last.any(axis=1)))
             if len(clashes):
-                both = " and ".join(window.spelt(low[at], high[at]) for at in (slot, slot + 1 + clashes[0]))
+                both = " and ".join(window.as_text(low[at], high[at]) for at in (slot, slot + 1 + clashes[0]))
                 raise IntertxError(f"within has ranges that overlap: {both}. Make them disjoint, as 1..3 and 4..7 are.")
         return window
 
     @staticmethod
-    def spelt(low: Sequence[int] | ndarray, high: Sequence[int] | ndarray) -> str:
+    def as_text(low: Sequence[int] | ndarray, high: Sequence[int] | ndarray) -> str:
         parts = [str(a) if a == b else f"{a}..{b}" for a, b in zip(low, high, strict=True)]
         return parts[0] if len(parts) == 1 else f"({','.join(parts)})"
 
@@ -114,7 +116,7 @@ class Window:
         return self._gaps(from_first_step=True)[tuple((self.slots.low + 2 * self.reach).T)]
 
     def constraints(self, items: int) -> CandidateConstraints:
-        """The grammar of this window alone, with no templates and no hierarchy."""
+        """Which extended items may be joined, by this window alone: with no templates and no hierarchy."""
         place, slot_at, near = np.zeros(len(self), np.int64), np.zeros(1, np.int32), np.zeros(0, bool)
         if not self.ranged:
             shape = 4 * self.reach + 1
@@ -128,15 +130,15 @@ class Window:
             items, place, slot_at, near, *nothing, limits.ITEMSET_LENGTH, False, self.origin_in_range
         )
 
-    def slides(self, keep: ndarray) -> bool:
-        """Whether windows can overlap in one array, and would hold few codes that `keep`, by slot and item, lacks."""
+    def slides(self, keep: ndarray, share: float = Tuning.sliding_share) -> bool:
+        """Whether windows can overlap in one array, with at least `share` of their codes marked in `keep`."""
         if self.ranged or self.reach[1:].any() or not keep.any():
             return False
         lags = np.flatnonzero(keep.any(axis=1))[-1] + 1
-        return np.count_nonzero(keep) >= SLIDING_SHARE * lags * np.count_nonzero(keep.any(axis=0))
+        return np.count_nonzero(keep) >= share * lags * np.count_nonzero(keep.any(axis=0))
 
     def lanes(self, keep: ndarray) -> Lanes:
-        """Lanes that cover the codes marked in `keep`, by slot and item."""
+        """The slots that `keep` (by slot and item) uses, grouped into lanes: runs of lags at one offset in space."""
         used = np.logical_or.reduce(keep, axis=1)
         low, high = self.slots.low, self.slots.high
         here = np.zeros(low.shape[1] - 1, np.int64)

@@ -1,4 +1,4 @@
-"""Windows in chunks: sliding over one array where they run along time alone, and otherwise copied out."""
+"""Builds windows (LFH's extended transactions) a chunk at a time, as a block's would not all fit in memory."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,23 +12,21 @@ from intertx_spark.mining.arrays import offsets
 from intertx_spark.mining.database.transactions import Transactions
 from intertx_spark.mining.database.window import Window
 
-CHUNK_CODES = 4_000_000
-
 
 class Chunk(NamedTuple):
-    """The windows of some origins."""
+    """The windows at some reference points. `extents` has each one's start and end in `codes`, and its base."""
 
     origin: ndarray
     extents: ndarray
     codes: ndarray
-    anchors: ndarray  # by item: whether it may be one
+    anchors: ndarray  # by item: whether an itemset may start with it
 
     @property
     def sizes(self) -> ndarray:
         return self.extents[:, END] - self.extents[:, START]
 
     def indexed(self, by: ndarray | None = None) -> Windows:
-        """With each anchor's visits listed, in the order of the windows' values in `by`."""
+        """With a list of the windows in which each first item occurs, ordered by the windows' values in `by`."""
         in_order = by is None or not (by[1:] < by[:-1]).any()
         order = np.arange(len(self.extents)) if in_order or by is None else np.argsort(by, kind="stable")
         return index_anchors(self.extents, self.codes, self.anchors, order)
@@ -46,7 +44,7 @@ class Chunk(NamedTuple):
 def sliding(
     transactions: Transactions, places: Places, origins: ndarray, keep: ndarray, lowest: int
 ) -> Iterator[Chunk]:
-    """`origins` are some of the cells."""
+    """Windows along time alone, which overlap in one array. `origins` indexes the transactions."""
     origin, span = np.full(len(transactions), -1), int(np.flatnonzero(keep.any(axis=1))[-1])
     origin[origins] = np.arange(len(origins))
     start, extents, codes = (
@@ -68,8 +66,9 @@ def copied(
     window: Window,
     keep: ndarray,
     lowest: int,
+    chunk_codes: int,
 ) -> Iterator[Chunk]:
-    """Their bases are 0, and they hold just the codes to keep."""
+    """Windows of any shape, each copied out with just the codes marked in `keep`. Their bases are 0."""
     lanes, items = window.lanes(keep), keep.shape[1]
     ranges = len(window) - 1 if window.ranged else 0
     by_lane = [np.zeros(len(lanes.shift), np.int64) for _ in range(4)]
@@ -77,12 +76,12 @@ def copied(
     sweep = Sweep._make([*by_lane, *by_item, np.zeros(ranges, np.int64)])
     start = 0
     while start < len(origins.time):
-        most = min(len(origins.time) - start, CHUNK_CODES)
+        most = min(len(origins.time) - start, chunk_codes)
         origin, ptr = np.empty(most, np.int64), np.empty(most + 1, np.int32)
-        codes = np.empty(CHUNK_CODES + np.count_nonzero(keep) + 2, np.int32)
+        codes = np.empty(chunk_codes + np.count_nonzero(keep) + 2, np.int32)
         start, count = fill_windows(
             places, transactions.ptr, transactions.items, origins, start, lanes, sweep, keep, lowest,
-            at_empty_points, CHUNK_CODES, origin, ptr, codes,
+            at_empty_points, chunk_codes, origin, ptr, codes,
         )  # fmt: skip
         if count:
             extents = np.stack([ptr[:count], ptr[1 : count + 1], np.zeros(count, np.int32)], axis=1)

@@ -23,7 +23,7 @@ def _cut_at_pieces(view: BlockView, points: Points, length: ndarray) -> Points:
 
 
 def empty_reference_points(view: BlockView, keep: ndarray, inside: tuple[ndarray, ndarray] | None = None) -> Points:
-    """Runs of reference points over which the marked codes, the weight and the room to the box's end do not change.
+    """Runs of reference points over which the marked codes, the weight and the fit in the box do not change.
 
     They cover the points where a marked code holds, within the owned boxes or those given as `inside`.
     """

@@ -1,4 +1,4 @@
-"""From frequent itemsets to rules."""
+"""Splits frequent itemsets into antecedent and consequent, and keeps the splits that are confident enough."""
 
 import math
 from collections.abc import Iterator
@@ -16,13 +16,9 @@ from intertx_spark.mining.exact import at_least, ratio
 from intertx_spark.mining.itemsets.trie import Counts
 from intertx_spark.mining.rules.supports import SupportIndex
 
-_SPLITS_IN_A_CHUNK = 250_000
-_SPLITS_WORTH_A_JOB = 4_000_000
-RULES_IN_A_SCAN = 2_000_000
-
 
 class RuleSides(NamedTuple):
-    """What a rule's figures are made of. `base` over `population` is the consequent's base rate."""
+    """The four counts behind a rule's measures. `base` over `population` is the consequent's base rate."""
 
     joint: Sides
     antecedent: Sides
@@ -44,7 +40,10 @@ class RuleSides(NamedTuple):
 
 @dataclass
 class Rules:
-    """Splits of itemsets. Each has the counts of its four RuleSides, or the nodes where those are known."""
+    """Rules as itemsets with a bit mask for each side.
+
+    A proposed rule has `located`: the trie node of each of its RuleSides, or -1. Once counted it has `counts` instead.
+    """
 
     codes: ndarray
     node: ndarray
@@ -74,6 +73,8 @@ class Rules:
 
 @dataclass(frozen=True)
 class RuleMaker:
+    """Proposes rules from the counts in the trie alone, so it can run on any worker."""
+
     supports: SupportIndex
     form: RuleForm
     min_confidence: Fraction
@@ -84,7 +85,7 @@ class RuleMaker:
         return RuleSides.of(row, antecedent, consequent, self.complete, self.supports.slots.ranged)
 
     def propose(self, nodes: ndarray) -> tuple[Rules, float]:
-        """The splits of these itemsets that no look-up rules out, and the best confidence among those it does."""
+        """The splits of these itemsets that may be confident, and the best confidence among those that are not."""
         supports, weighted_count = self.supports, self.supports.itemsets.counts.weighted_count
         codes, sizes = supports.itemsets.rows(nodes), supports.itemsets.trie.depth[nodes].astype(np.int64)
         rows, masks = np.arange(len(nodes), dtype=np.int32), np.zeros(len(nodes), np.int64)
@@ -114,14 +115,14 @@ class RuleMaker:
         return Rules.concatenate(proposed), best
 
 
-def _chunks(maker: RuleMaker, nodes: ndarray) -> tuple[list[ndarray], int]:
-    """The nodes in runs of one size, and how many splits they have at most."""
+def _chunks(maker: RuleMaker, nodes: ndarray, chunk_splits: int) -> tuple[list[ndarray], int]:
+    """The nodes in chunks of equally long itemsets, and an upper bound on the splits of all of them."""
     depth = maker.supports.itemsets.trie.depth[nodes]
     nodes, ends = nodes[np.argsort(depth, kind="stable")], offsets(np.bincount(depth))
     chunks, total = [], 0
     for size in range(2, len(ends) - 1):
         splits = sum(math.comb(size, taken) for taken in range(1, min(maker.max_consequent, size - 1) + 1))
-        stride = max(_SPLITS_IN_A_CHUNK // splits, 1)
+        stride = max(chunk_splits // splits, 1)
         chunks += [nodes[at : min(at + stride, ends[size + 1])] for at in range(ends[size], ends[size + 1], stride)]
         total += splits * int(ends[size + 1] - ends[size])
     return chunks, total
@@ -129,13 +130,16 @@ def _chunks(maker: RuleMaker, nodes: ndarray) -> tuple[list[ndarray], int]:
 
 @dataclass
 class RuleRun:
+    """Makes rules in batches, and scans the database for the counts that the trie lacks."""
+
     database: TransactionDatabase
     maker: RuleMaker
     best_confidence: float = -1.0
 
     def _proposals(self, nodes: ndarray) -> Iterator[Rules]:
-        (chunks, splits), workers = _chunks(self.maker, nodes), self.database.workers
-        alone = workers.remote and splits < _SPLITS_WORTH_A_JOB
+        workers, tuning = self.database.workers, self.database.context.tuning
+        chunks, splits = _chunks(self.maker, nodes, tuning.splits_in_a_chunk)
+        alone = workers.remote and splits < tuning.splits_worth_a_job
         at_once = min(8 * workers.count, 32)
         for first in range(0, len(chunks), at_once):
             wave = chunks[first : first + at_once]
@@ -146,22 +150,20 @@ class RuleRun:
 
     def _settle(self, rules: Rules) -> Rules:
         sides = self.maker.sides(np.arange(len(rules), dtype=np.int32), rules.antecedent, rules.consequent)
-        rules.counts, rules.located = (
-            self.maker.supports.count(self.database, rules.codes, list(sides), rules.located),
-            [],
-        )
+        rules.counts = self.maker.supports.count(self.database, rules.codes, list(sides), rules.located)
+        rules.located = []
         joint, given = rules.counts[0].weighted_count, rules.counts[1].weighted_count
         self.best_confidence = max(self.best_confidence, float(np.fmax.reduce(ratio(joint, given), initial=-1)))
         passed = at_least(joint, given, self.maker.min_confidence) & (joint > 0)
         return rules if passed.all() else rules.take(np.flatnonzero(passed))
 
     def batches(self, nodes: ndarray) -> Iterator[Rules]:
-        """The rules of these itemsets, shorter ones first. Those that need a scan wait for each other."""
+        """The rules of these itemsets, shorter ones first. Those that need a scan are gathered to share one."""
         waiting: list[Rules] = []
         for rules in self._proposals(nodes):
             waiting.append(rules)
             needs_scan = any((nodes < 0).any() for nodes in waiting[0].located)
-            if not needs_scan or sum(map(len, waiting)) >= RULES_IN_A_SCAN:
+            if not needs_scan or sum(map(len, waiting)) >= self.database.context.tuning.rules_in_a_scan:
                 yield self._settle(Rules.concatenate(waiting))
                 waiting = []
         if waiting:
@@ -183,14 +185,10 @@ def _plain(counts: ndarray) -> ndarray:
 
 
 def itemset_figures(counts: Counts, everything: Counts) -> dict[str, ndarray]:
-    unweighted = (
-        {} if counts.weighted_count is counts.freq else {"unweighted_support": ratio(counts.freq, everything.freq)}
-    )
-    return {
-        "freq": _plain(counts.freq),
-        "support": ratio(counts.weighted_count, everything.weighted_count),
-        **unweighted,
-    }
+    figures = {"freq": _plain(counts.freq), "support": ratio(counts.weighted_count, everything.weighted_count)}
+    if counts.weighted_count is not counts.freq:
+        figures["unweighted_support"] = ratio(counts.freq, everything.freq)
+    return figures
 
 
 def rule_figures(rules: Rules, everything: Counts, complete: bool) -> dict[str, ndarray]:

@@ -1,4 +1,4 @@
-"""Thinning results: rules that improve on simpler ones, the top k, and closed or maximal itemsets."""
+"""Chooses what to report: rules that improve on simpler ones, the top k, and closed or maximal itemsets."""
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -15,16 +15,16 @@ from intertx_spark.mining.arrays import group_rows
 from intertx_spark.mining.decode import rule_texts
 from intertx_spark.mining.exact import margin_sign, ratio
 from intertx_spark.mining.itemsets.trie import Itemsets
-from intertx_spark.mining.result import ENCODED_BATCH_ROWS, EncodedBatch, ItemEncoder
-from intertx_spark.mining.rules.generation import RULES_IN_A_SCAN, RuleRun, Rules
+from intertx_spark.mining.result import EncodedBatch, ItemEncoder
+from intertx_spark.mining.rules.generation import RuleRun, Rules
 from intertx_spark.mining.rules.supports import SupportIndex, bit_count
 from intertx_spark.options import Options
 
 
 def _beats_simpler(run: RuleRun, rules: Rules, margin: Fraction, threshold: int, drop_one: bool) -> Rules:
-    """The rules that beat those made by dropping one item from the antecedent, or else several."""
+    """The rules that beat those made by dropping one item from the antecedent or, unless `drop_one`, several."""
     supports, size = run.maker.supports, bit_count(rules.antecedent)
-    work = np.cumsum(size if drop_one else 2.0**size) // RULES_IN_A_SCAN
+    work = np.cumsum(size if drop_one else 2.0**size) // run.database.context.tuning.rules_in_a_scan
     beaten = np.zeros(len(rules), bool)
     for batch in np.split(np.arange(len(rules), dtype=np.int32), np.flatnonzero(np.diff(work)) + 1):
         row, antecedent = submasks(batch, rules.antecedent, drop_one)
@@ -47,11 +47,11 @@ def _beats_simpler(run: RuleRun, rules: Rules, margin: Fraction, threshold: int,
     return rules.take(np.flatnonzero(~beaten))
 
 
-def may_improve(supports: SupportIndex, nodes: ndarray, most_consequent: int) -> ndarray:
-    """These itemsets, less some of which no rule can improve on a simpler one.
+def may_improve(supports: SupportIndex, nodes: ndarray, most_consequent: int, at_once: int) -> ndarray:
+    """Leaves out itemsets whose rules surely cannot improve on a simpler rule.
 
-    If b is wherever a is, an antecedent with both is no better than without b. An itemset that has more such pairs
-    than its consequent has items leaves one whole in every antecedent.
+    If b occurs wherever a does, an antecedent with both is no better than one without b. If an itemset has more such
+    pairs than a consequent has items, every antecedent contains one of them.
     """
     found, items = supports.itemsets, supports.constraints.items
     trie, pairs = found.trie, found.of_size(2)
@@ -60,7 +60,7 @@ def may_improve(supports: SupportIndex, nodes: ndarray, most_consequent: int) ->
         return nodes
     implying = pd.Index(trie.code[trie.parent[pairs]].astype(np.int64) * items + trie.code[pairs])
     kept = []
-    for some in np.array_split(nodes, -(-len(nodes) // ENCODED_BATCH_ROWS)):
+    for some in np.array_split(nodes, -(-len(nodes) // at_once)):
         implied, taken = np.zeros(len(some), np.int64), np.zeros(len(some), bool)
         for a, b in pairwise(found.rows(some).T.astype(np.int64)):
             taken = ~taken & (b >= 0) & (a // items == b // items)
@@ -71,7 +71,7 @@ def may_improve(supports: SupportIndex, nodes: ndarray, most_consequent: int) ->
 
 
 def improving(run: RuleRun, rules: Rules, margin: Fraction, threshold: int) -> Rules:
-    """The cheap tests come first, so that few rules are left to compare with all their subsets."""
+    """The rules that beat the base rate and every simpler rule by more than `margin`. Cheap tests come first."""
     joint, given, base, population = (counts.weighted_count for counts in rules.counts)
     rules = rules.take(np.flatnonzero(margin_sign(joint, given, base, population, margin) > 0))
     for drop_one in (True, False):
@@ -110,8 +110,8 @@ def _without_one(supports: SupportIndex, rows: ndarray, dropped: int) -> tuple[n
 def condensed(supports: SupportIndex, reported: ndarray, kind: str) -> ndarray:
     """By node, whether a reported itemset is closed, or maximal.
 
-    Each itemset hands the best freq of itself and its supersets down to its subsets. That passes through subsets
-    that are not reported, or not in the tree at all, since templates, regions and weights leave gaps.
+    Each itemset passes the highest freq of itself and its supersets on to its subsets. That includes subsets that are
+    not reported, or not in the trie at all (`strays`), since templates, regions and weights leave gaps.
     """
     found = supports.itemsets
     freq = np.where(reported, found.counts.freq, 0).astype(np.int64)

@@ -27,6 +27,7 @@ def some_sides(sides: Sides, rows: ndarray) -> Sides:
 
 
 def with_made_up_anchor(patterns: ndarray) -> ndarray:
+    """Puts code 0 first, which every window at an empty reference point holds, as counting needs a first item."""
     return np.hstack([np.zeros((len(patterns), 1), np.int32), patterns])
 
 
@@ -37,7 +38,7 @@ class _Requests(NamedTuple):
 
 
 def _kinds(view: BlockView, origins: Points, margin: ndarray) -> Kinds:
-    """Group the origins by all that these frames ask of them."""
+    """Groups origins that count alike: the same distances to their box's ends (up to `margin`), and weights."""
     (low, high), line, most = view.boxes, view.timeline, margin.max(axis=0)
     have = np.vstack([origins.position - low[:, origins.series], high[:, origins.series] - origins.position])
     np.minimum(have, most[:, None], out=have)
@@ -75,7 +76,10 @@ def _count_block(groups: list[_Requests], margins: ndarray, view: BlockView) -> 
 
 
 def count_patterns(database: TransactionDatabase, patterns: ndarray, margin: ndarray) -> Counts:
-    """One scan for itemsets that need some room around their anchor. An empty one counts reference points."""
+    """Counts itemsets in one scan, each only where its first item is at least `margin` from the ends of the box.
+
+    An empty itemset counts the reference points.
+    """
     number, example = group_rows([*patterns.T, *margin.T])
     patterns, margin = patterns[example], margin[example]
     first, groups, order = patterns[:, 0], [], []
@@ -98,7 +102,7 @@ def count_patterns(database: TransactionDatabase, patterns: ndarray, margin: nda
 
 @dataclass(frozen=True)
 class SupportIndex:
-    """The counts at hand. It is small enough to send to executors."""
+    """Looks up a rule's sides among the frequent itemsets. It is small enough to send to executors."""
 
     itemsets: Itemsets
     constraints: CandidateConstraints
@@ -118,8 +122,10 @@ class SupportIndex:
         answers = [self.itemsets.counts.take(np.maximum(nodes, 0)) for nodes in located]
         missing = [np.flatnonzero(nodes < 0) for nodes in located]
         if any(map(len, missing)):
-            spelt = [self.patterns(codes, some_sides(sides, rows)) for sides, rows in zip(asked, missing, strict=True)]
-            patterns, margins = zip(*spelt, strict=True)
+            uncounted = [
+                self.patterns(codes, some_sides(sides, rows)) for sides, rows in zip(asked, missing, strict=True)
+            ]
+            patterns, margins = zip(*uncounted, strict=True)
             counted = count_patterns(database, padded(patterns), np.vstack(margins))
             for answer, rows, start in zip(answers, missing, offsets(np.array([*map(len, missing)])), strict=False):
                 answer.freq[rows], answer.weighted_count[rows] = counted.take(slice(start, start + len(rows)))

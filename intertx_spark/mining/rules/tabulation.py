@@ -1,7 +1,6 @@
-"""From the search's tree to the sheets of a result: which itemsets are reported, and which rules."""
+"""Turns the frequent itemsets into a result: chooses the itemsets and rules to report, and encodes them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -16,27 +15,17 @@ from intertx_spark.mining.decode import leads
 from intertx_spark.mining.exact import as_typed
 from intertx_spark.mining.itemsets.params import SearchParams
 from intertx_spark.mining.itemsets.trie import Itemsets
-from intertx_spark.mining.result import ENCODED_BATCH_ROWS, EncodedBatch, ItemDictionary, ItemEncoder
+from intertx_spark.mining.result import EncodedBatch, ItemEncoder, MiningResult
 from intertx_spark.mining.rules.generation import RuleMaker, RuleRun, Rules, itemset_figures, rule_figures, with_lift
 from intertx_spark.mining.rules.selection import condensed, improving, may_improve, top_k_rules
 from intertx_spark.mining.rules.supports import SupportIndex
 from intertx_spark.options import Options
 
 
-@dataclass
-class Harvest:
-    dictionary: ItemDictionary
-    itemsets: list[EncodedBatch] = field(default_factory=list)
-    rules: list[EncodedBatch] = field(default_factory=list)
-    best_confidence: float = -1.0
-    rule_count: int = 0
-
-    def tally(self) -> dict[str, int]:
-        kinds = sum(
-            (np.bincount(np.sign(batch.columns["lead"]) + 1, minlength=3) for batch in self.rules), np.zeros(3, int)
-        )
-        by_kind = dict(zip(("backward_rules", "same_step_rules", "forecast_rules"), kinds.tolist(), strict=True))
-        return {"itemsets": sum(map(len, self.itemsets)), "rules": sum(by_kind.values()), **by_kind}
+def _tally(itemsets: list[EncodedBatch], rules: list[EncodedBatch]) -> dict[str, int]:
+    kinds = sum((np.bincount(np.sign(batch.columns["lead"]) + 1, minlength=3) for batch in rules), np.zeros(3, int))
+    by_kind = dict(zip(("backward_rules", "same_step_rules", "forecast_rules"), kinds.tolist(), strict=True))
+    return {"itemsets": sum(map(len, itemsets)), "rules": sum(by_kind.values()), **by_kind}
 
 
 def _too_many_rules(options: Options, sizes: ndarray, confidence: ndarray) -> IntertxError:
@@ -51,16 +40,16 @@ def _too_many_rules(options: Options, sizes: ndarray, confidence: ndarray) -> In
 
 
 def _rule_batches(
-    batches: Iterable[Rules], options: Options, found: Itemsets, encoder: ItemEncoder
+    batches: Iterable[Rules], options: Options, found: Itemsets, encoder: ItemEncoder, rows: int
 ) -> tuple[list[EncodedBatch], ndarray]:
-    """The sheets, and by node whether the itemset made a rule."""
+    """The rules in encoded batches of at most `rows`, and by trie node, whether the itemset made a rule."""
     encoded: list[EncodedBatch] = []
     used, sizes = np.zeros(len(found) + 1, bool), np.zeros(limits.ITEMSET_LENGTH + 1, np.int64)
     for rules in filter(len, batches):
         figures = rule_figures(rules, found.counts.take(slice(1)), options.edges == "complete")
         consequent = rules.consequent.astype(np.min_scalar_type(int(rules.consequent.max())))
         batch = EncodedBatch(encoder.entries(rules.codes), figures, consequent)
-        encoded += batch.with_columns({"lead": leads(encoder.dictionary, batch)}).split()
+        encoded += batch.with_columns({"lead": leads(encoder.dictionary, batch)}).split(rows)
         used[rules.node] = True
         sizes += np.bincount(found.trie.depth[rules.node], minlength=len(sizes))
         if sizes.sum() > options.max_rules:
@@ -68,9 +57,9 @@ def _rule_batches(
     return encoded, used
 
 
-def _chunks_by_size(found: Itemsets, chosen: ndarray) -> list[ndarray]:
+def _chunks_by_size(found: Itemsets, chosen: ndarray, rows: int) -> list[ndarray]:
     groups = (nodes[chosen[nodes]] for _, nodes in found.by_size())
-    return [nodes[at : at + ENCODED_BATCH_ROWS] for nodes in groups for at in range(0, len(nodes), ENCODED_BATCH_ROWS)]
+    return [nodes[at : at + rows] for nodes in groups for at in range(0, len(nodes), rows)]
 
 
 def tabulate(
@@ -80,14 +69,15 @@ def tabulate(
     form: RuleForm,
     options: Options,
     items: pa.Array,
-) -> Harvest:
-    window = database.context.window
+) -> MiningResult:
+    """The tables. With templates or top_k, only the itemsets that make a rule are reported."""
+    window, rows = database.context.window, database.context.tuning.encoded_batch_rows
     encoder = ItemEncoder(found.trie.code[1:], items, *window.slots)
-    tables, reported = Harvest(encoder.dictionary), found.trie.depth > 0
+    tables, reported = MiningResult(encoder.dictionary), found.trie.depth > 0
     if options.top_k and not (options.min_support or options.min_count):
         reported &= found.counts.freq >= 2
     if window.region is not None:
-        for nodes in _chunks_by_size(found, reported):
+        for nodes in _chunks_by_size(found, reported, rows):
             reported[nodes] = window.in_region(found.rows(nodes) // len(items))
     supports, selective = SupportIndex(found, params.constraints, window.slots), options.has_templates or options.top_k
     if options.rules or selective:
@@ -97,15 +87,15 @@ def tabulate(
         )
         nodes = np.flatnonzero(reported)
         if options.min_improvement is not None:
-            nodes = may_improve(supports, nodes, most)
+            nodes = may_improve(supports, nodes, most, rows)
         batches: Iterable[Rules] = run.batches(nodes)
         if options.min_lift:
             batches = (with_lift(rules, as_typed(options.min_lift)) for rules in batches)
         if options.min_improvement is not None:
-            batches = (improving(run, rules, as_typed(options.min_improvement), params.floor) for rules in batches)
+            batches = (improving(run, rules, as_typed(options.min_improvement), params.threshold) for rules in batches)
         if options.top_k:
             batches = top_k_rules(batches, options, found, encoder)
-        encoded, used = _rule_batches(batches, options, found, encoder)
+        encoded, used = _rule_batches(batches, options, found, encoder, rows)
         tables.rules, tables.rule_count = encoded if options.rules else [], sum(map(len, encoded))
         tables.best_confidence, reported = run.best_confidence, used if selective else reported
     if options.itemsets != "all":
@@ -115,7 +105,7 @@ def tabulate(
     def batch(nodes: ndarray) -> EncodedBatch:
         return EncodedBatch(encoder.entries(found.rows(nodes)), itemset_figures(found.counts.take(nodes), everything))
 
-    tables.itemsets = (Threads() if database.workers.remote else database.workers).spread(
-        batch, _chunks_by_size(found, reported)
-    )
+    workers = Threads() if database.workers.remote else database.workers
+    tables.itemsets = workers.spread(batch, _chunks_by_size(found, reported, rows))
+    tables.summary = _tally(tables.itemsets, tables.rules)
     return tables
