@@ -11,31 +11,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
 
 from intertx_spark import limits
+from intertx_spark.cluster import packing
 from intertx_spark.cluster.bag import Executors, SparkBag, collected
-from intertx_spark.cluster.packing import (
-    MOST_ON_DRIVER,
-    from_bytes,
-    hash_shares,
-    input_stats_shares,
-    items_in_share,
-    one_share,
-    packed,
-    too_large_for_driver,
-    union,
-    unpacked,
-)
 from intertx_spark.cluster.resources import SparkResources, is_one_machine
 from intertx_spark.errors import RunFailure
 from intertx_spark.mining.bag import MemoryBag, Threads, Workers, unchanged
+from intertx_spark.mining.database import hashing
 from intertx_spark.mining.database.fragments import InputStats, LoadedInput
-from intertx_spark.mining.database.hashing import (
-    SOURCE_CHANGED,
-    check_unchanged,
-    digest_sum,
-    maybe_too_many,
-    surely_too_many,
-    too_many_items,
-)
 from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.sql.expressions import reading_rows
@@ -85,20 +67,20 @@ class _Stored:
         figures = collected(self.frame.selectExpr("spark_partition_id()", "size", "items", "digest", "sample"))
         for partition, size, items, digest, sample in figures:
             self.fragments, self.size, self.items = self.fragments + 1, self.size + size, self.items + items
-            self.digests[partition] = digest_sum([self.digests.get(partition, 0), digest])
+            self.digests[partition] = hashing.digest_sum([self.digests.get(partition, 0), digest])
             self.sample.update(sample)
         return self
 
     def collect(self, *columns: str) -> list[list[Any]]:
         rows = self.frame.select("digest", *columns).collect()
-        check_unchanged((row[0] for row in rows), digest_sum(self.digests.values()))
-        return [[from_bytes(part) for part in row[1:]] for row in rows]
+        hashing.check_unchanged((row[0] for row in rows), hashing.digest_sum(self.digests.values()))
+        return [[packing.from_bytes(part) for part in row[1:]] for row in rows]
 
     def bag(self, column: str) -> SparkBag[Any]:
         rows = self.frame.select("digest", column).rdd
         if rows.getNumPartitions() <= max(self.digests):
-            raise RunFailure(SOURCE_CHANGED)
-        return SparkBag(rows.mapPartitionsWithIndex(partial(unpacked, self.digests)), self.resources)
+            raise RunFailure(hashing.SOURCE_CHANGED)
+        return SparkBag(rows.mapPartitionsWithIndex(partial(packing.unpacked, self.digests)), self.resources)
 
     def _merged_on_executors(self, split: Callable, combine: Callable, finish: Callable) -> dict[int, Any]:
         # The sample has about one in 10,000 of the distinct items.
@@ -107,28 +89,29 @@ class _Stored:
 
     def check_distinct_items(self) -> None:
         """Refuses too many distinct items. The sample decides, except near the limit, where the executors count."""
-        if surely_too_many(self.sample):
-            raise too_many_items()
-        is_open = self.items > limits.DISTINCT_ITEMS and maybe_too_many(self.sample)
-        counts = self._merged_on_executors(hash_shares, union, items_in_share) if is_open else {}
-        if sum(counts.values()) > limits.DISTINCT_ITEMS:
-            raise too_many_items()
+        if hashing.surely_too_many(self.sample):
+            raise hashing.too_many_items()
+        if self.items > limits.DISTINCT_ITEMS and hashing.maybe_too_many(self.sample):
+            counts = self._merged_on_executors(packing.hash_shares, packing.union, packing.items_in_share)
+            if sum(counts.values()) > limits.DISTINCT_ITEMS:
+                raise hashing.too_many_items()
 
     def input_stats(self) -> InputStats:
         tuning = self.resources.tuning
         if self.fragments <= tuning.fragments_on_driver and self.items <= tuning.items_on_driver:
             return InputStats.merge([input_stats for [input_stats] in self.collect("input_stats")])
-        shares = self._merged_on_executors(input_stats_shares, one_share, unchanged)
+        shares = self._merged_on_executors(packing.input_stats_shares, packing.one_share, unchanged)
         return replace(shares.pop(-1), items=pa.concat_tables(shares.values()))
 
 
 def _load(rows: DataFrame, prepared: PreparedInput, slots: int, resources: SparkResources) -> LoadedInput | None:
     context, tuning, execution = resources.context, resources.tuning, prepared.options.execution
-    stored = _Stored(resources.keep(packed(resources.coalesced(rows), tuning, execution == "driver")), resources).read()
+    frame = packing.packed(resources.coalesced(rows), tuning, for_driver=execution == "driver")
+    stored = _Stored(resources.keep(frame), resources).read()
     if not stored.fragments:
         return None
-    if execution == "driver" and stored.size > MOST_ON_DRIVER:
-        raise too_large_for_driver()
+    if execution == "driver" and stored.size > packing.MOST_ON_DRIVER:
+        raise packing.too_large_for_driver()
     stored.check_distinct_items()
     cores, one_machine = context.defaultParallelism, is_one_machine(context)
     # On one machine the driver's threads have the same cores as Spark's tasks, and cost no job.

@@ -15,6 +15,7 @@ from numpy import ndarray
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from intertx_spark.cluster.resources import settle_worker
 from intertx_spark.errors import IntertxError
@@ -23,13 +24,8 @@ from intertx_spark.mining.database.fragments import InputStats, pack
 from intertx_spark.mining.database.hashing import check_unchanged, item_hashes, surely_too_many, too_many_items
 from intertx_spark.mining.tuning import Tuning
 
-_SCHEMA = pa.schema(
-    [
-        *((name, pa.int64()) for name in ("size", "items", "digest")),
-        ("sample", pa.list_(pa.int64())),
-        *((name, pa.binary()) for name in ("input_stats", "fragment")),
-    ]
-)
+_FIGURES = dict.fromkeys(("size", "items", "digest"), pa.int64()) | {"sample": pa.list_(pa.int64())}
+_SCHEMA = pa.schema(_FIGURES | dict.fromkeys(("input_stats", "fragment"), pa.binary()))
 
 MOST_ON_DRIVER = 32_000_000  # transactions and item occurrences together, under execution=driver
 _TOO_MANY, _TOO_LARGE = -1, -2  # in place of a fragment's size
@@ -72,8 +68,7 @@ def _pack_partition(tuning: Tuning, for_driver: bool, batches: Iterable[pa.Recor
 
 def packed(rows: DataFrame, tuning: Tuning, for_driver: bool) -> DataFrame:
     """A row for each fragment: a few figures from its statistics, then the statistics and the fragment, pickled."""
-    schema = "size long, items long, digest long, sample array<long>, input_stats binary, fragment binary"
-    frame = rows.mapInArrow(partial(_pack_partition, tuning, for_driver), schema)
+    frame = rows.mapInArrow(partial(_pack_partition, tuning, for_driver), from_arrow_schema(_SCHEMA))
     for marker, error in ((_TOO_MANY, too_many_items()), (_TOO_LARGE, too_large_for_driver())):
         frame = frame.where(F.assert_true(F.col("size") != marker, str(error)).isNull())
     return frame

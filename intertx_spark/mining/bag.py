@@ -129,9 +129,8 @@ class MemoryBag(Bag[T]):
         return self
 
     def _grouped(self, task: Callable[[T], Keyed]) -> list[tuple[Any, list]]:
-        return list(
-            by_key(pair for pairs in self.collect(lambda element: list(task(element))) for pair in pairs).items()
-        )
+        results = self.collect(lambda element: list(task(element)))
+        return list(by_key(pair for pairs in results for pair in pairs).items())
 
     def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> Bag[U]:
         return MemoryBag(self._grouped(route), self.threads).map(lambda group: build(*group))

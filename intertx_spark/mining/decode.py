@@ -34,9 +34,8 @@ def leads(dictionary: ItemDictionary, batch: EncodedBatch) -> ndarray:
         return np.zeros(len(batch), np.int8)
     chosen, never = in_consequent(batch), np.iinfo(np.int32).max
     earliest = np.where(chosen, np.append(dictionary.low[:, 0], 0)[batch.entries], never).min(axis=1)
-    return (earliest - np.where(chosen, 0, np.append(dictionary.high[:, 0], 0)[batch.entries]).max(axis=1)).astype(
-        np.int32
-    )
+    latest = np.where(chosen, 0, np.append(dictionary.high[:, 0], 0)[batch.entries]).max(axis=1)
+    return (earliest - latest).astype(np.int32)
 
 
 def side_of(dictionary: ItemDictionary, batch: EncodedBatch, chosen: ndarray | None = None) -> Side:

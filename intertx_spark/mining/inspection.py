@@ -22,11 +22,9 @@ def _first_transactions(view: BlockView) -> list[tuple[int, int, list[int]]]:
     transactions = view.transactions
     rows = view.owned[transactions.sizes[view.owned] > 0]
     rows = rows[np.argsort(transactions.steps[rows], kind="stable")[:_EXAMPLES]]
-    items = (
-        transactions.items[transactions.ptr[row] : transactions.ptr[row + 1]][-_ITEMS_OF_AN_EXAMPLE:].tolist()
-        for row in rows
-    )
-    return list(zip(transactions.steps[rows].tolist(), transactions.sizes[rows].tolist(), items, strict=True))
+    first = transactions.take(rows)
+    items = [codes[-_ITEMS_OF_AN_EXAMPLE:].tolist() for codes in np.split(first.items, first.ptr[1:])[:-1]]
+    return list(zip(first.steps.tolist(), first.sizes.tolist(), items, strict=True))
 
 
 def _supports(prepared: PreparedDatabase) -> list[float]:
@@ -49,15 +47,9 @@ def _frequent(prepared: PreparedDatabase, progress: Progress) -> dict[str, Any]:
     for support in supports:
         least = min_weighted_count(as_typed(support), database.weighted_count)
         counts = [int((found.counts.weighted_count[nodes] >= least).sum()) for nodes in (singles, pairs)]
-        known = counts if least >= found.threshold else [None, None]
-        thresholds.append(
-            {
-                "min_support": support,
-                "min_count": None if database.weighted else least,
-                "items": known[0],
-                "pairs": known[1],
-            }
-        )
+        items, item_pairs = counts if least >= found.threshold else (None, None)
+        min_count = None if database.weighted else least
+        thresholds.append({"min_support": support, "min_count": min_count, "items": items, "pairs": item_pairs})
     commonest = singles[np.argsort(-found.counts.weighted_count[singles], kind="stable")[:_COMMONEST]]
     names = vocabulary.items.take(found.trie.code[commonest] + database.context.lowest).to_pylist()
     return {
@@ -74,10 +66,8 @@ def inspect_loaded(loaded: LoadedInput | None, spec: MiningSpec, progress: Progr
     facts |= {"examples": [], "commonest": [], "thresholds": [], "notes": []}
     if loaded is None:
         return facts
-    prepared, clock = (
-        build_database(loaded, replace(spec, options=replace(spec.options, algorithm="auto"))),
-        loaded.clock,
-    )
+    clock, options = loaded.clock, replace(spec.options, algorithm="auto")
+    prepared = build_database(loaded, replace(spec, options=options))
     facts |= prepared.sizes(loaded) | {"notes": notes.about_data(prepared, spec.options, clock)}
     if not prepared.stats.occupied:
         return facts

@@ -110,9 +110,8 @@ def _find(prepared: PreparedDatabase, progress: Progress) -> tuple[MiningResult,
 def _periods(prepared: PreparedDatabase, options: Options, log: PassLog) -> dict[str, Any]:
     if not (prepared.periods or log.period_candidates) or not prepared.stats.total:
         return {}
-    starts, weights = (
-        (prepared.periods.names(), prepared.periods.weights(options)) if prepared.periods else ([None], np.ones(1))
-    )
+    starts = prepared.periods.names() if prepared.periods else [None]
+    weights = prepared.periods.weights(options) if prepared.periods else np.ones(1)
     periods = [
         {"start": start, "transactions": int(points), "weight": float(weight)}
         for start, points, weight in zip(starts, prepared.stats.points, weights, strict=True)

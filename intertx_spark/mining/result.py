@@ -35,9 +35,8 @@ class EncodedBatch:
 
     def take(self, rows: ndarray | slice) -> "EncodedBatch":
         consequent = None if self.consequent is None else self.consequent[rows]
-        return EncodedBatch(
-            self.entries[rows], {name: values[rows] for name, values in self.columns.items()}, consequent
-        )
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return EncodedBatch(self.entries[rows], columns, consequent)
 
     def split(self, rows: int) -> list["EncodedBatch"]:
         return [self.take(slice(start, start + rows)) for start in range(0, len(self), rows)]

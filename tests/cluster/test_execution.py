@@ -3,7 +3,7 @@
 import pytest
 
 import intertx_spark as itx
-from intertx_spark.cluster import loading
+from intertx_spark.cluster import packing
 from intertx_spark.mining import miner
 from intertx_spark.mining.database.block_view import BlockView
 from intertx_spark.mining.tuning import Tuning
@@ -37,7 +37,7 @@ def test_driver_refuses_large_input(spark, events, monkeypatch):
     endless = spark.range(0, 10**12, 1, 1).selectExpr("array_repeat(int(id % 5), 50) as i")
     with pytest.raises(itx.IntertxError, match=r"execution is driver.*32,000,000.*auto or cluster"):
         itx.mine(endless, items="i", min_count=2, execution="driver")
-    monkeypatch.setattr(loading, "MOST_ON_DRIVER", 5000)  # more than either partition has
+    monkeypatch.setattr(packing, "MOST_ON_DRIVER", 5000)  # more than either partition has
     with pytest.raises(itx.IntertxError, match="execution is driver"):
         itx.mine(events, **OPTIONS, series="s", execution="driver")
 

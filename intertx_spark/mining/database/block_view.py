@@ -138,9 +138,9 @@ class BlockView:
         """For baskets and skipped holes: each series' base on the timeline, and a transaction at each moment."""
         low, high = self.seen_boxes
         ends = offsets(high[0] - low[0] + 1)
-        base, cell = ends[:-1] - low[0], np.zeros(ends[-1], np.int64)
-        cell[base[self.points.series] + self.points.position[0]] = np.arange(len(self.transactions))
-        return base, cell
+        base, row = ends[:-1] - low[0], np.zeros(ends[-1], np.int64)
+        row[base[self.points.series] + self.points.position[0]] = np.arange(len(self.transactions))
+        return base, row
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -149,10 +149,10 @@ class BlockView:
             period = np.arange(len(starts))
             weight = weighting.integers(period, None) if weighting else np.ones(len(starts), np.int64)
             return Timeline(np.zeros(len(self.series_starts), np.int64), starts, period, weight)
-        base, cell = self.step_axis
-        period = self.context.period_of(transactions.steps[cell])
-        own = None if transactions.weight is None else transactions.weight[cell]
-        weight = weighting.integers(period, own) if weighting else np.ones(len(cell), np.int64)
+        base, row = self.step_axis
+        period = self.context.period_of(transactions.steps[row])
+        own = None if transactions.weight is None else transactions.weight[row]
+        weight = weighting.integers(period, own) if weighting else np.ones(len(row), np.int64)
         start = run_starts([period, weight])
         return Timeline(base, start, period[start], weight[start])
 

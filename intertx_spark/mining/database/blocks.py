@@ -60,9 +60,8 @@ def _block_count(size: int, cores: int, tuning: Tuning) -> int:
 
 def _merge(pieces: list[Transactions], codes: int) -> Transactions:
     transactions = Transactions.concatenate(pieces)
-    key = sort_key(
-        [group_rows(list(transactions.keys[:TIME]))[0], *transactions.keys[TIME + 1 :], transactions.keys[TIME]]
-    )
+    keys = transactions.keys
+    key = sort_key([group_rows(list(keys[:TIME]))[0], *keys[TIME + 1 :], keys[TIME]])
     if (key[1:] < key[:-1]).any():
         transactions = transactions.take(np.argsort(key))
     transactions = transactions.join_runs()
@@ -143,10 +142,8 @@ def split_into_blocks(
 ) -> tuple[Bag[Block], int]:
     """The blocks and their number."""
     options, cores, sample = spec.options, loaded.workers.count, loaded.input_stats.sample
-    transactions, count = (
-        loaded.fragments.map(vocabulary.recode),
-        _block_count(loaded.input_stats.size, cores, spec.tuning),
-    )
+    transactions = loaded.fragments.map(vocabulary.recode)
+    count = _block_count(loaded.input_stats.size, cores, spec.tuning)
     if not (options.dimensions or options.basket or options.bins):
         # Each row is a transaction, so each fragment becomes a block with no shuffle.
         build = partial(_finished_block, [Region.everything(len(sample.keys))], vocabulary, options.max_basket_size)

@@ -43,10 +43,8 @@ class Sample:
 
     @staticmethod
     def of(transactions: Transactions) -> "Sample":
-        whole = Sample(
-            transactions.keys, transactions.sizes + 1.0, transactions.keys.min(axis=1), transactions.keys.max(axis=1)
-        )
-        return whole.thinned(_SAMPLE_OF_FRAGMENT)
+        keys = transactions.keys
+        return Sample(keys, transactions.sizes + 1.0, keys.min(axis=1), keys.max(axis=1)).thinned(_SAMPLE_OF_FRAGMENT)
 
     def thinned(self, most: int) -> "Sample":
         if len(self.share) <= most:
@@ -102,6 +100,9 @@ class InputStats:
         return pa.table({"item": summed["item"], "count": summed["count_sum"]})
 
 
+Packed = tuple[Fragment, InputStats]
+
+
 @dataclass
 class LoadedInput:
     """The input, read once and packed into `count` fragments."""
@@ -144,7 +145,7 @@ def _encode(column: pa.ChunkedArray) -> tuple[ndarray, ndarray, pa.Array]:
     return ptr, np.array(codes, np.int32), items
 
 
-def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragment, InputStats]:
+def _pack_table(table: pa.Table, partition: int, first_row: int) -> Packed:
     names = ["series", "series_check", "time", *(name for name in table.column_names if name.startswith("space_"))]
     present = {name: table[name] for name in table.column_names if name not in ("items", "faulty", "rows")}
     faulty = any(column.null_count for column in present.values())
@@ -167,9 +168,7 @@ def _pack_table(table: pa.Table, partition: int, first_row: int) -> tuple[Fragme
     return Fragment(transactions, items), input_stats
 
 
-def _pack_in_parts(
-    table: pa.Table, partition: int, first_row: int, tuning: Tuning
-) -> list[tuple[Fragment, InputStats]]:
+def _pack_in_parts(table: pa.Table, partition: int, first_row: int, tuning: Tuning) -> list[Packed]:
     whole = _pack_table(table, partition, first_row)
     if (parts := -(-whole[1].items.nbytes // tuning.fragment_item_bytes)) < 2:
         return [whole]
@@ -177,9 +176,7 @@ def _pack_in_parts(
     return [_pack_table(table.slice(at, rows), partition, first_row + at) for at in range(0, len(table), rows)]
 
 
-def pack(
-    batches: Iterable[pa.RecordBatch], partition: int, tuning: Tuning | None = None
-) -> Iterator[tuple[Fragment, InputStats]]:
+def pack(batches: Iterable[pa.RecordBatch], partition: int, tuning: Tuning | None = None) -> Iterator[Packed]:
     """One partition's rows as fragments of a bounded size, which is smaller where few items repeat."""
     waiting: list[pa.RecordBatch] = []
     tuning = tuning or TUNING.get()

@@ -47,9 +47,8 @@ def sliding(
     """Windows along time alone, which overlap in one array. `origins` indexes the transactions."""
     origin, span = np.full(len(transactions), -1), int(np.flatnonzero(keep.any(axis=1))[-1])
     origin[origins] = np.arange(len(origins))
-    start, extents, codes = (
-        np.empty(n, np.int32) for n in (len(transactions.ptr), (len(transactions), 3), len(transactions.items) + 1)
-    )
+    start, codes = np.empty(len(transactions.ptr), np.int32), np.empty(len(transactions.items) + 1, np.int32)
+    extents = np.empty((len(transactions), 3), np.int32)
     items = np.logical_or.reduce(keep)
     count, size = slide_windows(
         places, transactions.ptr, transactions.items, span, items, lowest, origin, start, extents, codes

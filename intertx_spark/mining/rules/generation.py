@@ -107,9 +107,8 @@ class RuleMaker:
             kept = np.delete(np.arange(len(tried)), settled[failed])
             row, antecedent, consequent = row[kept], antecedent[kept], consequent[kept]
             rest = [supports.locate(codes, side) for side in self.sides(row, antecedent, consequent)[2:]]
-            proposed.append(
-                Rules(codes[row], nodes[row], antecedent, consequent, [joint[kept], given[kept], *rest], [])
-            )
+            located = [joint[kept], given[kept], *rest]
+            proposed.append(Rules(codes[row], nodes[row], antecedent, consequent, located, []))
             # A longer consequent leaves a shorter antecedent, which can only hold more often.
             rows, masks = np.delete(rows, tried[settled[failed]]), np.delete(masks, tried[settled[failed]])
         return Rules.concatenate(proposed), best

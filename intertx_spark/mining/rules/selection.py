@@ -25,24 +25,18 @@ def _beats_simpler(run: RuleRun, rules: Rules, margin: Fraction, threshold: int,
     """The rules that beat those made by dropping one item from the antecedent or, unless `drop_one`, several."""
     supports, size = run.maker.supports, bit_count(rules.antecedent)
     work = np.cumsum(size if drop_one else 2.0**size) // run.database.context.tuning.rules_in_a_scan
+    own_joint, own_given = (side.weighted_count for side in rules.counts[:2])
     beaten = np.zeros(len(rules), bool)
     for batch in np.split(np.arange(len(rules), dtype=np.int32), np.flatnonzero(np.diff(work)) + 1):
         row, antecedent = submasks(batch, rules.antecedent, drop_one)
         if supports.slots.ranged:
             at_origin = (1 << (rules.codes[row].view(np.uint32) < supports.constraints.items).sum(axis=1)) - 1
             row, antecedent = (values[antecedent & at_origin > 0] for values in (row, antecedent))
-        joint, given = supports.count(
-            run.database, rules.codes, list(run.maker.sides(row, antecedent, rules.consequent[row])[:2])
-        )
+        sides = run.maker.sides(row, antecedent, rules.consequent[row])
+        joint, given = (side.weighted_count for side in supports.count(run.database, rules.codes, list(sides[:2])))
         # Shifted, a subset can fall below a weighted threshold. Itemsets of ranges are never shifted.
-        frequent = (joint.weighted_count >= threshold) | supports.slots.ranged
-        gain = margin_sign(
-            rules.counts[0].weighted_count[row],
-            rules.counts[1].weighted_count[row],
-            joint.weighted_count,
-            given.weighted_count,
-            margin,
-        )
+        frequent = (joint >= threshold) | supports.slots.ranged
+        gain = margin_sign(own_joint[row], own_given[row], joint, given, margin)
         beaten[row[frequent & (gain <= 0)]] = True
     return rules.take(np.flatnonzero(~beaten))
 
@@ -87,12 +81,11 @@ def top_k_rules(batches: Iterable[Rules], options: Options, found: Itemsets, enc
         rules = Rules.concatenate([*best, batch])
         weighted_count = found.counts.weighted_count[rules.node]
         rules = rules.take(np.flatnonzero(weighted_count >= np.sort(weighted_count)[-k:][0]))
+        encoded = EncodedBatch(encoder.entries(rules.codes), {}, rules.consequent)
         keys = {
             "support": np.unique(found.counts.weighted_count[rules.node], return_inverse=True)[1],
             "confidence": ratio(rules.counts[0].weighted_count, rules.counts[1].weighted_count),
-            "text": rule_texts(
-                encoder.dictionary, EncodedBatch(encoder.entries(rules.codes), {}, rules.consequent), options
-            ),
+            "text": rule_texts(encoder.dictionary, encoded, options),
         }
         order = [("support", "descending"), ("confidence", "descending"), ("text", "ascending")]
         best = [rules.take(pa.table(keys | {"row": np.arange(len(rules))}).sort_by(order)["row"].to_numpy()[:k])]

@@ -122,10 +122,8 @@ class SupportIndex:
         answers = [self.itemsets.counts.take(np.maximum(nodes, 0)) for nodes in located]
         missing = [np.flatnonzero(nodes < 0) for nodes in located]
         if any(map(len, missing)):
-            uncounted = [
-                self.patterns(codes, some_sides(sides, rows)) for sides, rows in zip(asked, missing, strict=True)
-            ]
-            patterns, margins = zip(*uncounted, strict=True)
+            uncounted = map(some_sides, asked, missing)
+            patterns, margins = zip(*(self.patterns(codes, sides) for sides in uncounted), strict=True)
             counted = count_patterns(database, padded(patterns), np.vstack(margins))
             for answer, rows, start in zip(answers, missing, offsets(np.array([*map(len, missing)])), strict=False):
                 answer.freq[rows], answer.weighted_count[rows] = counted.take(slice(start, start + len(rows)))

@@ -82,9 +82,8 @@ def tabulate(
     supports, selective = SupportIndex(found, params.constraints, window.slots), options.has_templates or options.top_k
     if options.rules or selective:
         most = options.max_consequent or limits.ITEMSET_LENGTH
-        run = RuleRun(
-            database, RuleMaker(supports, form, as_typed(options.min_confidence), most, options.edges == "complete")
-        )
+        maker = RuleMaker(supports, form, as_typed(options.min_confidence), most, options.edges == "complete")
+        run = RuleRun(database, maker)
         nodes = np.flatnonzero(reported)
         if options.min_improvement is not None:
             nodes = may_improve(supports, nodes, most, rows)
