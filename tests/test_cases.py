@@ -17,8 +17,8 @@ from tests.support.in_memory import records, tuned
 FILES = ["core", "weights", "dimensions", "selection", "measurements"]
 FOLDER = Path(__file__).parent / "cases"
 CASES = [json.loads(line) for name in FILES for line in (FOLDER / f"{name}.jsonl").read_text("utf-8").splitlines()]
-# All of them take minutes on the executors, so the rest are left to the `executors` stage of .ci/run.
-ON_EXECUTORS = [case for case in CASES if "error" not in case][:: 1 if os.environ.get("INTERTX_TEST_ALL_CASES") else 10]
+# Each takes about a second on the executors, so the rest are left to the `executors` stage of .ci/run.
+ON_EXECUTORS = [case for case in CASES if "error" not in case][:: 1 if os.environ.get("INTERTX_TEST_ALL_CASES") else 3]
 ALGORITHMS = ("e-apriori", "eh-apriori", "ea-apriori", "pwm")
 
 
