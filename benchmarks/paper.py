@@ -51,7 +51,7 @@ def generated(**parameters: Any) -> LoadedInput:
 
 
 def passes(algorithm: str, min_support: float = 0.007, hash_buckets: int = 500_000, **changes: Any) -> list[dict]:
-    """Those of the median of three runs, on one core."""
+    """The passes of the median of three runs, on one core."""
     parameters = USUAL | changes
     given = {"algorithm": algorithm, "min_support": min_support, "hash_buckets": hash_buckets, "rules": False}
     options = Options.parse({"time": "t", "items": "items", "maxspan": parameters["maxspan"], **given})
@@ -76,7 +76,7 @@ def main(plot: Path) -> None:
             click.echo(f"| {name} | {support:.1%} | {algorithm} | {run[1]['candidates']:,} | {times} |")
     left = [passes("eh-apriori", hash_buckets=size)[1]["candidates"] for size in SWEEPS["hash_buckets"]]
     click.echo(f"\nEH-Apriori's C2 at {SWEEPS['hash_buckets']} buckets: {left}")
-    figure, panels = plt.subplots(2, 3, figsize=(12, 6), partitioner="constrained")
+    figure, panels = plt.subplots(2, 3, figsize=(12, 6), layout="constrained")
     for panel, (parameter, values) in zip(panels.flat, SWEEPS.items(), strict=True):
         for algorithm in ALGORITHMS:
             panel.plot(
@@ -86,7 +86,7 @@ def main(plot: Path) -> None:
                 label=algorithm,
             )
         panel.set(xlabel=parameter, ylabel="all passes, ms", xticks=values, ylim=(0, None))
-    panels[0, 0].dictionary()
+    panels[0, 0].legend()
     figure.suptitle("T5-I3-W3-N1000-D100K at 0.7% support, one parameter varied at a time")
     plot.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(plot, dpi=80)

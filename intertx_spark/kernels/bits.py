@@ -25,7 +25,7 @@ def lowest_bit(word: Any) -> int:
 
 @helper
 def _and_words(pool: ndarray, left: int, right: int, out: int, words: int) -> int:
-    """Unsigned indexes let the loop vectorise."""
+    """AND two ranges of words into a third, and count its bits. Unsigned indexes let the loop vectorise."""
     a, b, c = np.uint64(left), np.uint64(right), np.uint64(out)
     count = 0
     for word in range(np.uint64(words)):
@@ -43,7 +43,7 @@ def intersect(pool: ndarray, left: int, right: int, out: int, words: int) -> int
 
 @helper
 def bits_so_far(pool: ndarray, row: int, words: int, so_far: ndarray) -> int:
-    """A row's bits, noting how many there are up to the end of each stretch."""
+    """Count a row's bits, and write the running count after each STRETCH words to `so_far`."""
     count = 0
     for start in range(0, words, STRETCH):
         for word in range(np.uint64(row * words + start), np.uint64(row * words + min(start + STRETCH, words))):
@@ -64,16 +64,17 @@ def intersect_unless(pool: ndarray, left: int, right: int, out: int, words: int,
 
 
 class BitWeights(NamedTuple):
-    """The weights of a row's bits. Origins are ordered by period, so most words have one weight."""
+    """The weights of a row's bits. Windows are sorted by period, so the bits of most words have one weight."""
 
     of_bit: ndarray
     of_word: ndarray  # 0 where the word's bits differ in weight
-    mixed: ndarray  # those words
-    state: ndarray  # how many they are; the one weight of the whole row, or -1
+    mixed: ndarray  # the indexes of those words
+    state: ndarray  # two numbers: how many words are mixed, and the weight if all bits have the same, else -1
 
 
 @helper
 def load_weights(weights: BitWeights, of_origin: ndarray, origins: ndarray, first: int, last: int) -> None:
+    """Fill `weights` for a bitmap over the windows `origins[first:last]`."""
     mixed, common = 0, of_origin[origins[first]]
     for word in range((last - first + 63) >> 6):
         shared = of_origin[origins[first + (word << 6)]]

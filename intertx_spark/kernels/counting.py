@@ -1,6 +1,6 @@
-"""Counting candidates with bitmaps.
+"""Counting candidates by intersecting bitmaps.
 
-Each anchor gets bitmaps over its own visits only, so a rare anchor costs a few words however long the data is.
+Each anchor gets bitmaps over its own occurrences only, so a rare anchor costs a few words however long the data is.
 """
 
 from typing import NamedTuple
@@ -14,13 +14,16 @@ from intertx_spark.kernels.jit import helper, kernel
 from intertx_spark.kernels.occurrences import WINDOW, Windows, project
 from intertx_spark.kernels.trie import Trie
 
-TILE = 8192  # visits in a bitmap: a thousand rows still fit in the second-level cache
-STACK = 66
-LOW_BITS = 17
+TILE = 8192  # occurrences in a bitmap: a thousand rows still fit in the second-level cache
+STACK = 66  # levels of a depth-first walk
+LOW_BITS = 17  # weights are summed in a high and a low part, so that neither overflows
 
 
 class Program(NamedTuple):
-    """A prefix tree in depth-first order, anchor by anchor. A step ANDs one row onto the bitmap a level above it."""
+    """The candidates' trie, flattened in depth-first order, anchor by anchor.
+
+    A step is one node: it ANDs the bitmap of its last item (`row`) with that of its parent.
+    """
 
     anchors: ndarray
     step_ptr: ndarray
@@ -32,6 +35,8 @@ class Program(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """Work arrays: each code's row, one word for each row, and the pool of bitmaps."""
+
     row_of: ndarray
     word: ndarray
     pool: ndarray
@@ -39,27 +44,27 @@ class Scratch(NamedTuple):
 
 
 class Frames(NamedTuple):
-    """Requests to count a step's occurrences only where they have some room to the box's edges."""
+    """Requests to count an itemset only where its anchor is at least a margin from the edges of its series."""
 
     ptr: ndarray  # by step
-    margin: ndarray  # by request: the room needed before the anchor in each dimension, then after it
+    margin: ndarray  # by request: the steps needed before the anchor in each dimension, then after it
 
 
 class Kinds(NamedTuple):
-    """Origins that no frame can tell apart. Each anchor's visits must be in order of kind."""
+    """Classes of windows that fit the same margins and have the same weights. Occurrences must be sorted by class."""
 
     of_window: ndarray
     margin: ndarray
     length: ndarray  # how many reference points one such origin stands for
-    piece: ndarray  # the piece of the timeline that it lies in
-    moment: ndarray  # and where, as far as an earlier reference point's weight depends on it
+    piece: ndarray  # the interval of constant weight that it lies in
+    moment: ndarray  # its time, where that decides the weight of an earlier reference point
     piece_start: ndarray
     piece_weight: ndarray
 
 
 @kernel
 def compile_program(trie: Trie, wanted: ndarray, codes: int) -> tuple[Program, ndarray]:
-    """The program that reaches the `wanted` nodes, and the node of each step."""
+    """Flatten the `wanted` nodes and their ancestors. Also returns the node of each step."""
     needed = np.zeros(len(trie.parent), np.bool_)
     steps = 0
     for node in wanted:
@@ -83,11 +88,8 @@ def compile_program(trie: Trie, wanted: ndarray, codes: int) -> tuple[Program, n
                 row_of[trie.code[node]] = size - code_ptr[count] + 2
                 out_codes[size] = trie.code[node]
                 size += 1
-            depth[step], row[step], nodes[step] = (
-                trie.depth[node],
-                1 if node == anchor else row_of[trie.code[node]],
-                node,
-            )
+            depth[step], nodes[step] = trie.depth[node], node
+            row[step] = 1 if node == anchor else row_of[trie.code[node]]
             step += 1
             for child in range(trie.first_child[node] + trie.children[node] - 1, trie.first_child[node] - 1, -1):
                 if needed[child]:
@@ -105,6 +107,7 @@ def compile_program(trie: Trie, wanted: ndarray, codes: int) -> tuple[Program, n
 
 @helper
 def _open_tile(windows: Windows, program: Program, index: int, first: int, last: int, scratch: Scratch) -> int:
+    """Build the bitmaps of the anchor at `index`, over its occurrences `first` to `last`. Returns a row's words."""
     begin, end = program.code_ptr[index], program.code_ptr[index + 1]
     for at in range(begin, end):
         scratch.row_of[program.codes[at]] = at - begin + 2
@@ -134,7 +137,7 @@ def count_steps(
     freq: ndarray,
     weighted_count: ndarray,
 ) -> None:
-    """Add each step's occurrences to `freq`, and their weight to `mass` unless that is empty."""
+    """Add each step's occurrences to `freq`, and their weight to `weighted_count` unless that is empty."""
     pool, counts = scratch.pool, scratch.bits
     for index in range(len(program.anchors)):
         end = windows.occurrence_ptr[program.anchors[index] + 1]

@@ -1,20 +1,11 @@
-"""Finishing the search depth first, for data small enough to go to the candidates."""
+"""Zaki's Eclat on bitmaps: a depth-first search for the frequent itemsets that start with given pairs."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.kernels.bits import (
-    ONE,
-    BitWeights,
-    bits_so_far,
-    intersect,
-    intersect_unless,
-    load_weights,
-    lowest_bit,
-    weigh,
-)
+from intertx_spark.kernels.bits import ONE, BitWeights, bits_so_far, intersect_unless, load_weights, lowest_bit, weigh
 from intertx_spark.kernels.counting import STACK, Scratch
 from intertx_spark.kernels.jit import helper, kernel
 from intertx_spark.kernels.occurrences import WINDOW, Windows, project
@@ -24,16 +15,16 @@ from intertx_spark.kernels.windows import BASE, END, START
 DONE, OUTPUT_FULL, POOL_FULL, TOO_DEEP, OUT_OF_WORK = range(5)
 
 
-class Goal(NamedTuple):
+class EclatParams(NamedTuple):
     threshold: int
-    heaviest: int  # the largest weight of an origin, or 0 without weights
+    max_weight: int  # the largest weight of a window, or 0 without weights
     max_length: int
     most_work: int  # words to AND before giving up
-    occurrence_cost: int  # reading one visit's codes takes as long as this many words
+    occurrence_cost: int  # reading one occurrence's codes takes as long as ANDing this many words
 
 
-class Found(NamedTuple):
-    """New nodes. A parent is an index into these arrays, or `~node` for a pair of the tree."""
+class NewNodes(NamedTuple):
+    """The frequent itemsets found, as trie nodes. A parent is an index into these arrays, or `~node` for a pair."""
 
     parent: ndarray
     code: ndarray
@@ -42,7 +33,7 @@ class Found(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """Levels of siblings, each a range of the pool's rows."""
+    """The search's stack. Each level is a class of itemsets with one prefix, support in a range of the pool's rows."""
 
     code: ndarray  # by row
     node: ndarray
@@ -51,35 +42,31 @@ class Stack(NamedTuple):
     consequents: ndarray
     tried: ndarray  # by size: the candidates below the current pair
     totals: ndarray  # nodes written; words ANDed
-    so_far: ndarray  # by stretch of the row being extended: its bits up to there
+    so_far: ndarray  # the running bit count of the row being extended, by stretch of words
     stop: ndarray  # one number, which another thread sets to end the search
 
 
 @helper
-def _tally(windows: Windows, first: int, row: int, words: int, scratch: Scratch) -> None:
-    """Count in `scratch.word` how often each code's row meets this one, by reading the visits that this one marks."""
+def _count_in_windows(windows: Windows, first: int, row: int, words: int, scratch: Scratch) -> None:
+    """Count in `scratch.word` how often each code occurs in the windows that are set in the bitmap `row`."""
     for word in range(words):
         rest = scratch.pool[row * words + word]
         while rest:
             occurrence = np.uint64(first + (word << 6) + lowest_bit(rest))
-            base = windows.occurrences[occurrence, BASE]
-            for at in range(
-                np.uint64(windows.occurrences[occurrence, START]), np.uint64(windows.occurrences[occurrence, END])
-            ):
+            base, start = windows.occurrences[occurrence, BASE], windows.occurrences[occurrence, START]
+            for at in range(np.uint64(start), np.uint64(windows.occurrences[occurrence, END])):
                 scratch.word[np.uint32(scratch.row_of[np.uint32(windows.codes[at] - base)])] += ONE
             rest &= rest - ONE
 
 
 @helper
-def _below_pair(
-    windows: Windows, first: int, row: int, rows: int, needs_key: bool, constraints: CandidateConstraints, goal: Goal,
-    words: int, scratch: Scratch, bits: BitWeights, stack: Stack, found: Found,
+def _extend_pair(
+    windows: Windows, first: int, row: int, rows: int, needs_key: bool, constraints: CandidateConstraints,
+    params: EclatParams, words: int, scratch: Scratch, bits: BitWeights, stack: Stack, found: NewNodes,
 ) -> int:  # fmt: skip
     """Write every frequent itemset that starts with the pair in `row`."""
-    pool, least = scratch.pool, (goal.threshold - 1) // max(goal.heaviest, 1) + 1
-    unconstrained = (
-        len(constraints.role) + len(constraints.related) + len(constraints.near) + constraints.origin_in_range == 0
-    )
+    pool, least = scratch.pool, (params.threshold - 1) // max(params.max_weight, 1) + 1
+    constrained = len(constraints.role) + len(constraints.related) + len(constraints.near) + constraints.origin_in_range
     level, size, capacity = 0, stack.totals[0], min(len(pool) // words, len(stack.code))
     stack.first[0], stack.first[1], stack.next[0] = 2, rows, row
     while True:
@@ -97,50 +84,51 @@ def _below_pair(
             return POOL_FULL
         if level + 4 >= STACK:
             return TOO_DEEP
-        if stack.totals[1] > goal.most_work or stack.stop[0]:
+        if stack.totals[1] > params.most_work or stack.stop[0]:
             return OUT_OF_WORK
         consequents = stack.consequents[level] + has_role(constraints, stack.code[own], CONSEQUENT_ONLY)
         keyless, top, tried = needs_key and level == 0, end, 0
-        begin, held = 2 if keyless else own + 1, bits_so_far(pool, own, words, stack.so_far)
-        if held < least or (keyless and not has_role(constraints, stack.code[own], KEY)):
+        begin, support = 2 if keyless else own + 1, bits_so_far(pool, own, words, stack.so_far)
+        if support < least or (keyless and not has_role(constraints, stack.code[own], KEY)):
             continue
-        # In sparse data few siblings meet a row at all, and its own visits tell which for less than their bitmaps do.
-        tallied = held * goal.occurrence_cost < (end - begin) * (words + 16)
-        if tallied:
+        # In sparse data, reading the few windows of this itemset costs less than intersecting it with every sibling.
+        sparse = support * params.occurrence_cost < (end - begin) * (words + 16)
+        if sparse:
             for each in range(rows):
                 scratch.word[each] = 0
-            _tally(windows, first, own, words, scratch)
-        stack.totals[1] += min(held * goal.occurrence_cost, (end - begin) * (words + 16))
+            _count_in_windows(windows, first, own, words, scratch)
+        stack.totals[1] += min(support * params.occurrence_cost, (end - begin) * (words + 16))
         for sibling in range(begin, end):
-            if not (unconstrained or may_join(constraints, stack.code[own], stack.code[sibling], keyless, consequents)):
+            if constrained and not may_join(constraints, stack.code[own], stack.code[sibling], keyless, consequents):
                 continue
             tried += 1
-            if tallied and scratch.word[np.uint32(scratch.row_of[np.uint32(stack.code[sibling])])] < np.uint64(least):
+            if sparse and scratch.word[np.uint32(scratch.row_of[np.uint32(stack.code[sibling])])] < np.uint64(least):
                 continue
-            weighted_count = freq = intersect_unless(pool, own, sibling, top, words, stack.so_far, held - least)
-            if goal.heaviest:
+            weighted_count = freq = intersect_unless(pool, own, sibling, top, words, stack.so_far, support - least)
+            if params.max_weight:
                 weighted_count = weigh(pool, top, words, freq, bits) if freq >= least else 0
-            if weighted_count >= goal.threshold:
+            if weighted_count >= params.threshold:
                 found.parent[size], found.code[size], found.freq[size] = stack.node[own], stack.code[sibling], freq
-                if goal.heaviest:
+                if params.max_weight:
                     found.weighted_count[size] = weighted_count
                 stack.code[top], stack.node[top] = stack.code[sibling], size
                 size += 1
                 top += 1
         stack.tried[level + 3] += tried
-        if top > end + 1 and level + 3 < goal.max_length:
+        if top > end + 1 and level + 3 < params.max_length:
             level += 1
             stack.first[level + 1], stack.next[level], stack.consequents[level] = top, end, consequents
 
 
 @kernel
 def run_eclat(
-    windows: Windows, weight: ndarray, trie: Trie, constraints: CandidateConstraints, pairs: ndarray, goal: Goal,
-    scratch: Scratch, bits: BitWeights, stack: Stack, found: Found, pair_counts: ndarray, tried: ndarray,
+    windows: Windows, weight: ndarray, trie: Trie, constraints: CandidateConstraints, pairs: ndarray,
+    params: EclatParams, scratch: Scratch, bits: BitWeights, stack: Stack, found: NewNodes, pair_counts: ndarray,
+    tried: ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Count each of `pairs` (ascending nodes) and search below it. Returns how many are done, and why it stopped.
 
-    The scratch cannot be used again.
+    `scratch` is left dirty and cannot be used again.
     """
     pool, anchor_node = scratch.pool, -1
     words = rows = first = first_pair = 0
@@ -152,11 +140,8 @@ def run_eclat(
             for row in range(2, rows):
                 scratch.row_of[stack.code[row]] = 0
             anchor_node = trie.parent[pairs[index]]
-            anchor, first_pair, rows = (
-                trie.code[anchor_node],
-                trie.first_child[anchor_node],
-                trie.children[anchor_node] + 2,
-            )
+            anchor = trie.code[anchor_node]
+            first_pair, rows = trie.first_child[anchor_node], trie.children[anchor_node] + 2
             first, last = windows.occurrence_ptr[anchor], windows.occurrence_ptr[anchor + 1]
             if rows * ((last - first + 63) >> 6) > len(pool):
                 return index, POOL_FULL
@@ -164,19 +149,19 @@ def run_eclat(
                 stack.code[row], stack.node[row] = trie.code[first_pair + row - 2], ~(first_pair + row - 2)
                 scratch.row_of[stack.code[row]] = row
             words = project(windows, first, last, scratch.row_of, rows, scratch.word, pool)
-            if goal.heaviest and words:
+            if params.max_weight and words:
                 load_weights(bits, weight, windows.occurrences[:, WINDOW], first, last)
             needs_key = len(constraints.role) > 0 and not has_role(constraints, anchor, KEY)
             stack.consequents[0] = has_role(constraints, anchor, CONSEQUENT_ONLY)
         row = pairs[index] - first_pair + 2
-        freq = intersect(pool, row, row, row, words)
+        freq = bits_so_far(pool, row, words, stack.so_far)
         pair_counts[0, index] = freq
-        pair_counts[1, index] = weigh(pool, row, words, freq, bits) if goal.heaviest and freq else freq
-        if goal.max_length > 2 and freq:
+        pair_counts[1, index] = weigh(pool, row, words, freq, bits) if params.max_weight and freq else freq
+        if params.max_length > 2 and freq:
             for size in range(STACK):
                 stack.tried[size] = 0
-            reason = _below_pair(
-                windows, first, row, rows, needs_key, constraints, goal, words, scratch, bits, stack, found
+            reason = _extend_pair(
+                windows, first, row, rows, needs_key, constraints, params, words, scratch, bits, stack, found
             )
             if reason != DONE:
                 return index, reason

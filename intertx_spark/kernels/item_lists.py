@@ -23,7 +23,7 @@ def sort_range(values: ndarray, first: int, last: int) -> None:
 
 
 @helper
-def lower_bound(values: ndarray, first: int, last: int, wanted: int) -> int:
+def lower_bound(values: ndarray, first: int, last: int, wanted: float) -> int:
     """The first index in a sorted range whose value is at least `wanted`."""
     while first < last:
         middle = (first + last) >> 1
@@ -54,14 +54,14 @@ def gather(ptr: ndarray, items: ndarray, order: ndarray) -> tuple[ndarray, ndarr
 @kernel
 def _as_sets(ptr: ndarray, items: ndarray, seen_in: ndarray, out_ptr: ndarray, out: ndarray) -> None:
     out_ptr[0] = size = 0
-    for cell in range(len(ptr) - 1):
-        for at in range(ptr[cell], ptr[cell + 1]):
+    for row in range(len(ptr) - 1):
+        for at in range(ptr[row], ptr[row + 1]):
             item = items[np.uint64(at)]
             out[np.uint64(size)] = item
-            size += seen_in[np.uint32(item)] != cell
-            seen_in[np.uint32(item)] = cell
-        sort_range(out, out_ptr[cell], size)
-        out_ptr[cell + 1] = size
+            size += seen_in[np.uint32(item)] != row
+            seen_in[np.uint32(item)] = row
+        sort_range(out, out_ptr[row], size)
+        out_ptr[row + 1] = size
 
 
 def as_sets(ptr: ndarray, items: ndarray, codes: int) -> tuple[ndarray, ndarray]:

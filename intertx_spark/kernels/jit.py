@@ -35,9 +35,7 @@ def cache_folder() -> Path | None:
 
     Numba notices edits to a kernel's own file only, not to those of the kernels it calls, so the name covers all.
     """
-    sources = sorted(
-        (file for file in files(__package__).iterdir() if file.name.endswith(".py")), key=lambda file: file.name
-    )
+    sources = sorted((file for file in files(__package__).iterdir() if file.name.endswith(".py")), key=str)
     version = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
     for root in _candidate_roots():
         with suppress(OSError):
@@ -99,7 +97,7 @@ class _Implementation(caching.CompileResultCacheImpl):
 
 
 class _Cache(caching.FunctionCache):
-    """A power cut or a full disk costs a compilation, and never the run."""
+    """A cache whose failures, such as a damaged file or a full disk, only cause a recompilation."""
 
     _impl_class = _Implementation
 

@@ -1,4 +1,4 @@
-"""Windows seen from their anchors. A visit is one anchor in one window, with the codes that come after it there."""
+"""An index of the windows by anchor. An occurrence is one anchor in one window, with the codes that follow it there."""
 
 from typing import Any, NamedTuple
 
@@ -12,13 +12,13 @@ from intertx_spark.kernels.jit import helper, kernel
 from intertx_spark.kernels.windows import BASE, END, START
 
 WINDOW = 3
-_AHEAD = 8  # visits whose codes are on their way from memory; so many spare rows end the table
+_AHEAD = 8  # how many occurrences ahead to prefetch; the table ends in as many spare rows
 
 
 class Windows(NamedTuple):
     codes: ndarray
     occurrence_ptr: ndarray  # by anchor
-    occurrences: ndarray  # the extent of the later codes, and the WINDOW
+    occurrences: ndarray  # a row for each: START, END and BASE of the codes after the anchor, and WINDOW
 
 
 @intrinsic
@@ -35,7 +35,7 @@ def _prefetch(typing: Any, address: Any = None) -> Any:
 
 @helper
 def later_codes(windows: Windows, occurrence: int) -> range:
-    """The places of a visit's codes. It also fetches those of a visit to come, as they lie far apart."""
+    """The indexes of the codes that follow an occurrence's anchor. Also prefetches a later occurrence's codes."""
     row = np.uint64(occurrence)
     for end in (START, END):
         _prefetch(np.int64(windows.codes.ctypes.data) + 4 * windows.occurrences[row + np.uint64(_AHEAD), end])
@@ -43,10 +43,10 @@ def later_codes(windows: Windows, occurrence: int) -> range:
 
 
 @kernel
-def _deal_occurrences(
+def _sort_occurrences(
     extents: ndarray, codes: ndarray, wanted: ndarray, order: ndarray, cursor: ndarray, occurrences: ndarray
 ) -> None:
-    """Move each anchor's cursor past its visits, and write those unless there is no table for them yet."""
+    """One pass of a counting sort by anchor. With an empty `occurrences`, it only counts into `cursor`."""
     for window in order:
         end, base = extents[window, END], extents[window, BASE]
         for at in range(np.uint64(extents[window, START]), np.uint64(end)):
@@ -61,20 +61,20 @@ def _deal_occurrences(
 
 
 def index_anchors(extents: ndarray, codes: ndarray, wanted: ndarray, order: ndarray) -> Windows:
-    """List the visits of the `wanted` anchors, with the windows taken in `order`."""
+    """List the occurrences of the `wanted` anchors, with the windows taken in `order`."""
     occurrence_ptr = np.zeros(len(wanted) + 1, np.int64)
-    _deal_occurrences(extents, codes, wanted, order, occurrence_ptr[1:], np.empty((0, 4), np.int32))
+    _sort_occurrences(extents, codes, wanted, order, occurrence_ptr[1:], np.empty((0, 4), np.int32))
     np.cumsum(occurrence_ptr, out=occurrence_ptr)
     occurrences = np.empty((occurrence_ptr[-1] + _AHEAD, 4), np.int32)
-    _deal_occurrences(extents, codes, wanted, order, occurrence_ptr[:-1].copy(), occurrences)
+    _sort_occurrences(extents, codes, wanted, order, occurrence_ptr[:-1].copy(), occurrences)
     return Windows(codes, occurrence_ptr, occurrences)
 
 
 @helper
 def project(windows: Windows, first: int, last: int, row_of: ndarray, rows: int, word: ndarray, pool: ndarray) -> int:
-    """Fill the pool's first rows with bitmaps over some of an anchor's visits, and return the words in a row.
+    """Fill the pool's first rows with bitmaps over occurrences `first` to `last`. Returns the words in a row.
 
-    Row 1 is the anchor's own, and each code's is `row_of[code]`. Row 0 takes the codes that nobody asked for.
+    Row 1 is the anchor's, and a code's is `row_of[code]`. Row 0 takes the codes that are not needed.
     """
     words = (last - first + 63) >> 6
     for column in range(words):

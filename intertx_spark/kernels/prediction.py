@@ -1,4 +1,4 @@
-"""Which rule speaks for each target: the first, in order of merit, whose antecedent holds."""
+"""Finding the rule that predicts each target: the best-ranked one whose antecedent holds."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from intertx_spark.kernels.occurrences import WINDOW, Windows, project
 
 
 class Claims(NamedTuple):
-    """Antecedents that each expect one item at one offset. They are sorted by anchor, target and merit."""
+    """Antecedents that each predict one target, an item at an offset. Sorted by anchor, target and rank."""
 
     codes: ndarray  # the antecedent, anchor first, padded with -1
     target: ndarray
@@ -21,7 +21,7 @@ class Claims(NamedTuple):
 
 @kernel
 def first_claims(windows: Windows, claims: Claims, scratch: Scratch) -> tuple[ndarray, ndarray]:
-    """Windows, and for each target that some claim of an anchor makes there, the first such claim."""
+    """For each window, anchor and target, the first antecedent that holds. Returns windows and antecedents."""
     pool, row_of, codes = scratch.pool, scratch.row_of, claims.codes
     out, size = np.empty((2, 4 * TILE), np.int32), 0
     for anchor in range(len(claims.anchor_ptr) - 1):
@@ -29,34 +29,33 @@ def first_claims(windows: Windows, claims: Claims, scratch: Scratch) -> tuple[nd
         end = windows.occurrence_ptr[anchor + 1]
         if begin == stop or windows.occurrence_ptr[anchor] == end:
             continue
-        for claim in range(begin, stop):
+        for rule in range(begin, stop):
             for at in range(1, codes.shape[1]):
-                if codes[claim, at] >= 0 and row_of[codes[claim, at]] == 0:
-                    row_of[codes[claim, at]] = rows
+                if codes[rule, at] >= 0 and row_of[codes[rule, at]] == 0:
+                    row_of[codes[rule, at]] = rows
                     rows += 1
-        unclaimed, holds = rows, rows + 1
+        unmatched, holds = rows, rows + 1
         for first in range(windows.occurrence_ptr[anchor], end, TILE):
             words = project(windows, first, min(first + TILE, end), row_of, rows, scratch.word, pool)
-            for claim in range(begin, stop):
-                if claim == begin or claims.target[claim] != claims.target[claim - 1]:
-                    intersect(pool, 1, 1, unclaimed, words)
-                count = intersect(
-                    pool, unclaimed, unclaimed if codes[claim, 1] < 0 else row_of[codes[claim, 1]], holds, words
-                )
+            for rule in range(begin, stop):
+                if rule == begin or claims.target[rule] != claims.target[rule - 1]:
+                    intersect(pool, 1, 1, unmatched, words)
+                second = unmatched if codes[rule, 1] < 0 else row_of[codes[rule, 1]]
+                count = intersect(pool, unmatched, second, holds, words)
                 for at in range(2, codes.shape[1]):
-                    if count and codes[claim, at] >= 0:
-                        count = intersect(pool, holds, row_of[codes[claim, at]], holds, words)
+                    if count and codes[rule, at] >= 0:
+                        count = intersect(pool, holds, row_of[codes[rule, at]], holds, words)
                 if size + count > out.shape[1]:
                     out = np.concatenate((out, out), axis=1)
                 for word in range(words if count else 0):
                     rest = pool[holds * words + word]
-                    pool[unclaimed * words + word] ^= rest
+                    pool[unmatched * words + word] ^= rest
                     while rest:
                         out[0, size] = windows.occurrences[first + (word << 6) + lowest_bit(rest), WINDOW]
-                        out[1, size] = claim
+                        out[1, size] = rule
                         size += 1
                         rest &= rest - ONE
-        for claim in range(begin, stop):
+        for rule in range(begin, stop):
             for at in range(1, codes.shape[1]):
-                row_of[max(codes[claim, at], 0)] = 0
+                row_of[max(codes[rule, at], 0)] = 0
     return out[0, :size], out[1, :size]

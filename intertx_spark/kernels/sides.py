@@ -1,6 +1,6 @@
-"""Splitting itemsets into rules, and turning a rule's side into something that can be counted.
+"""Splitting itemsets into rules, and finding what to count for the support of an antecedent or a consequent.
 
-An itemset is a row of ascending codes, padded with -1, and so in order of lag. A mask picks some of its items.
+An itemset is a row of ascending codes, padded with -1, and so in order of lag. A bit mask picks some of its items.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Slots(NamedTuple):
 
 
 class RuleForm(NamedTuple):
-    """What a rule must look like."""
+    """The constraints on a rule: its lead time, and the templates."""
 
     min_lead: int
     max_lead: int
@@ -35,7 +35,9 @@ class RuleForm(NamedTuple):
 
 
 class Sides(NamedTuple):
-    """For each row, three masks: the items to count, the whole rule, and the items that must fit in the box."""
+    """Parts of itemsets to count. Each has three masks over its row: the items to count, the whole rule, and the
+    items whose offsets must lie within the series.
+    """
 
     row: ndarray
     counted: ndarray
@@ -78,7 +80,10 @@ def _is_rule(
 def grow_consequents(
     codes: ndarray, sizes: ndarray, rows: ndarray, masks: ndarray, items: int, slots: Slots, form: RuleForm
 ) -> tuple[ndarray, ndarray, ndarray]:
-    """Every way to add an earlier item to each consequent that a rule may still come of, and whether it is one now."""
+    """Extend each consequent by one earlier item, in every way that can still lead to a rule.
+
+    Returns the rows, the new masks, and whether each is a rule as it stands.
+    """
     most = len(rows) * codes.shape[1]
     out_row, out_mask, is_rule = np.empty(most, np.int32), np.empty(most, np.int64), np.empty(most, np.bool_)
     count = 0
@@ -123,9 +128,10 @@ def _side_pattern(
     out: ndarray,
     margin: ndarray,
 ) -> int:
-    """Write a side as an itemset of its own, and the room that its anchor needs beyond what the itemset implies.
+    """Write a side as an itemset of its own, and the margin that its anchor needs from the edges of the series.
 
-    An empty side stands for the reference point itself. Returns the side's size.
+    The margin is 0 where the side's own items imply it. An empty side stands for the reference point. Returns the
+    side's size.
     """
     size, axes, items = 0, slots.low.shape[1], constraints.items
     for at in range(len(codes)):
@@ -151,15 +157,12 @@ def _side_pattern(
 
 @kernel
 def locate_sides(codes: ndarray, sides: Sides, trie: Trie, constraints: CandidateConstraints, slots: Slots) -> ndarray:
-    """The node whose counts are each side's, or a negative number if it must be counted."""
+    """The trie node that has each side's counts, or a negative number if the side must be counted."""
     nodes = np.empty(len(sides.row), np.int32)
     side, margin = np.empty(codes.shape[1], np.int32), np.zeros(2 * slots.low.shape[1], np.int32)
     for index in range(len(nodes)):
         size = _side_pattern(codes[sides.row[index]], sides, index, constraints, slots, side, margin)
-        framed = False
-        for axis in range(len(margin)):
-            framed |= margin[axis] > 0
-        nodes[index] = ABSENT if framed else find(trie, constraints, side, size)
+        nodes[index] = ABSENT if margin.any() else find(trie, constraints, side, size)
     return nodes
 
 
@@ -167,7 +170,7 @@ def locate_sides(codes: ndarray, sides: Sides, trie: Trie, constraints: Candidat
 def side_patterns(
     codes: ndarray, sides: Sides, width: int, constraints: CandidateConstraints, slots: Slots
 ) -> tuple[ndarray, ndarray]:
-    """Each side's codes as an itemset of its own, and the room it needs before and after its anchor."""
+    """Each side as an itemset of its own, and the margins that it needs before and after its anchor."""
     out = np.full((len(sides.row), width), -1, np.int32)
     margin = np.zeros((len(sides.row), 2 * slots.low.shape[1]), np.int32)
     for index in range(len(out)):
@@ -177,7 +180,7 @@ def side_patterns(
 
 @kernel
 def submasks(rows: ndarray, masks: ndarray, drop_one: bool) -> tuple[ndarray, ndarray]:
-    """Each row's mask less one bit, or else less two or more, in every way that leaves a bit."""
+    """The non-empty submasks of each row's mask that lack exactly one bit if `drop_one`, and else two or more."""
     most = 0
     for row in rows:
         most += popcount(masks[row]) if drop_one else 1 << popcount(masks[row])

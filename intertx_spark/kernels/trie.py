@@ -1,7 +1,8 @@
-"""Itemsets as a prefix tree, and the grammar that says which itemsets may be formed.
+"""Itemsets as a trie, and candidate generation (apriori-gen) under constraints.
 
-Node 0 is the empty itemset and its children are the anchors. Siblings are adjacent and ascend by code, and a
-parent comes before its children. A path ascends too, except that under a template the first key item comes second.
+Node 0 is the empty itemset and its children are the anchors, the items at offset 0. Siblings are adjacent and ascend
+by code, and a parent comes before its children. Codes ascend along a path too, with one exception: where templates
+demand that an itemset hold one of certain items (the KEY items), the first of those comes second.
 """
 
 from typing import NamedTuple
@@ -25,19 +26,22 @@ class Trie(NamedTuple):
 
 
 class CandidateConstraints(NamedTuple):
+    """Which extended items may form an itemset. A slot is one offset, or range of offsets, of the window."""
+
     items: int
-    place: ndarray  # by slot: a number such that the difference of two tells the offset between them
-    slot_at: ndarray  # by difference of places, from the middle: the slot at that offset from the origin, or -1
-    near: ndarray  # likewise: whether two slots that far apart fit in one itemset
+    place: ndarray  # by slot: its offset as one number, so that offsets can be subtracted
+    slot_at: ndarray  # by offset as in `place`, with 0 in the middle: its slot, or -1
+    near: ndarray  # indexed likewise: whether two slots that far apart fit in one itemset
     related: ndarray  # sorted `a * items + b`, a < b, for each item and ancestor
     role: ndarray  # by code: KEY and CONSEQUENT_ONLY flags; empty without templates
     most_consequents: int
-    shiftable: bool  # whether every shifted subset of a frequent itemset is in the tree
-    origin_in_range: bool  # whether slot 1 is a range that takes in the origin, so that it holds wherever slot 0 does
+    shiftable: bool  # whether every shifted subset of a frequent itemset is in the trie
+    origin_in_range: bool  # whether slot 1 is a range that includes offset 0, so that slot 0 implies it
 
 
 @kernel
 def link(parent: ndarray, code: ndarray) -> Trie:
+    """Build a trie from each node's parent and code."""
     first_child, children = np.zeros(len(parent), np.int32), np.zeros(len(parent), np.int32)
     depth = np.zeros(len(parent), np.int8)
     for node in range(1, len(parent)):
@@ -56,7 +60,7 @@ def has_role(constraints: CandidateConstraints, code: int, role: int) -> bool:
 
 @helper
 def compatible(constraints: CandidateConstraints, a: int, b: int) -> bool:
-    """Whether two extended items may stand in one itemset."""
+    """Whether two extended items may be in one itemset."""
     if constraints.origin_in_range and min(a, b) < constraints.items and abs(a - b) == constraints.items:
         return False
     if len(constraints.related) == 0 and len(constraints.near) == 0:

@@ -1,7 +1,8 @@
-"""Turns transactions into windows: for each origin, the extended items that hold there.
+"""Turns transactions into windows: for each reference point (origin), the extended items that hold there.
 
-An extended item's code is `slot * items + item`. Slot 0 is the origin itself, and its items are the anchors.
-A window's extent says where its codes lie in an array, and a base to take from each. Both wrap around at 32 bits.
+An extended item's code is `slot * items + item`, where the slot numbers its offset. Slot 0 is the origin itself, and
+its items are the anchors. A window's extent gives the START and END of its codes in an array, and a BASE to subtract
+from each. Stored codes and bases both wrap around at 32 bits.
 """
 
 from typing import NamedTuple
@@ -24,7 +25,7 @@ class Places(NamedTuple):
 
 
 class Lanes(NamedTuple):
-    """A window as runs of lags, each in the column at one offset. The first lane starts at the origin."""
+    """A window's shape. A lane is a run of consecutive lags at one offset in space; the first starts at the origin."""
 
     shift: ndarray
     first_lag: ndarray
@@ -35,13 +36,13 @@ class Lanes(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """Where each lane stands, and the items now inside each range."""
+    """The state of a sweep along time: the transactions in each lane, and the items in each range of `within`."""
 
     column: ndarray
     leave: ndarray
     enter: ndarray
     end: ndarray
-    copies: ndarray  # by range and item: how many cells in the range hold the item
+    copies: ndarray  # by range and item: how many transactions in the range hold the item
     inside: ndarray  # by range: those items, in no order
     place: ndarray  # by range and item: its index in `inside`
     size: ndarray
@@ -57,18 +58,18 @@ def _compare(columns: ndarray, column: int, origins: ndarray, origin: int, shift
 
 
 @helper
-def _seek(cells: Places, origins: Places, column: int, time: int, lanes: Lanes, sweep: Sweep) -> None:
-    """Point every lane at the cells beside an origin's column, and empty the ranges."""
+def _seek(positions: Places, origins: Places, column: int, time: int, lanes: Lanes, sweep: Sweep) -> None:
+    """Move every lane to its first transaction for an origin in a new column, and empty the ranges."""
     for lane in range(len(lanes.shift)):
         at, order = sweep.column[lane], 1
-        while at < len(cells.columns):
-            order = _compare(cells.columns, at, origins.columns, column, lanes.shift, lane)
+        while at < len(positions.columns):
+            order = _compare(positions.columns, at, origins.columns, column, lanes.shift, lane)
             if order >= 0:
                 break
             at += 1
         sweep.column[lane] = at
-        begin, end = (cells.column_ptr[at], cells.column_ptr[at + 1]) if order == 0 else (0, 0)
-        sweep.leave[lane] = sweep.enter[lane] = lower_bound(cells.time, begin, end, time + lanes.first_lag[lane])
+        begin, end = (positions.column_ptr[at], positions.column_ptr[at + 1]) if order == 0 else (0, 0)
+        sweep.leave[lane] = sweep.enter[lane] = lower_bound(positions.time, begin, end, time + lanes.first_lag[lane])
         sweep.end[lane] = end
     for span in range(len(sweep.size)):
         for at in range(sweep.size[span]):
@@ -78,7 +79,7 @@ def _seek(cells: Places, origins: Places, column: int, time: int, lanes: Lanes, 
 
 @helper
 def _move(sweep: Sweep, span: int, items: ndarray, first: int, last: int, lowest: int, change: int) -> None:
-    """Add one cell's items to a range, or take them out."""
+    """Add one transaction's items to a range, or take them out."""
     for at in range(first, last):
         item = items[at] - lowest
         if item < 0:
@@ -97,7 +98,7 @@ def _move(sweep: Sweep, span: int, items: ndarray, first: int, last: int, lowest
 
 @kernel
 def fill_windows(
-    cells: Places,
+    positions: Places,
     ptr: ndarray,
     items: ndarray,
     origins: Places,
@@ -114,11 +115,11 @@ def fill_windows(
 ) -> tuple[int, int]:
     """Write the windows of the origins from `start` on, until they hold `enough` codes.
 
-    Only the codes marked in `keep`, by slot and item, are written; items are numbered from `lowest`. A window
-    with no anchor is left out, unless the origins are `vacant`: then all get the one made-up anchor 0.
-    Returns the next origin and the number of windows.
+    Only the codes marked in `keep`, by slot and item, are written; items are numbered from `lowest`. A window with
+    no anchor is left out, except `at_empty_points`, where every window gets the dummy anchor 0. Returns the next
+    origin and the number of windows.
     """
-    width, time = keep.shape[1], cells.time
+    width, time = keep.shape[1], positions.time
     kept = keep.ravel()
     column = lower_bound(origins.column_ptr, 0, len(origins.column_ptr), start + 1) - 2
     origin, windows, size = start, 0, 0
@@ -127,7 +128,7 @@ def fill_windows(
         now = origins.time[origin]
         if origin == start or origin == origins.column_ptr[column + 1]:
             column += 1
-            _seek(cells, origins, column, now, lanes, sweep)
+            _seek(positions, origins, column, now, lanes, sweep)
         if at_empty_points:
             out[size] = 0
             size += 1
@@ -145,9 +146,9 @@ def fill_windows(
             sweep.leave[lane], sweep.enter[lane] = leave, enter
             if span >= 0:
                 continue
-            for cell in range(leave, enter):
-                base = lanes.slots[lanes.slot_ptr[lane] + time[cell] - now - lanes.first_lag[lane]] * width - lowest
-                for at in range(np.uint64(ptr[cell]), np.uint64(ptr[cell + 1])):
+            for row in range(leave, enter):
+                base = lanes.slots[lanes.slot_ptr[lane] + time[row] - now - lanes.first_lag[lane]] * width - lowest
+                for at in range(np.uint64(ptr[row]), np.uint64(ptr[row + 1])):
                     if items[at] >= lowest:
                         out[np.uint64(size)] = base + items[at]
                         size += kept[np.uint64(base + items[at])]
@@ -169,29 +170,29 @@ def fill_windows(
 
 @kernel
 def slide_windows(
-    cells: Places, ptr: ndarray, items: ndarray, span: int, keep: ndarray, lowest: int,
+    positions: Places, ptr: ndarray, items: ndarray, span: int, keep: ndarray, lowest: int,
     origins: ndarray, start: ndarray, extents: ndarray, codes: ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Windows along time alone, which overlap in one array of `time * items + item`, so that nothing is copied.
 
-    `keep` marks items, at every lag alike. `origins` comes with a number for each cell that is one and -1 for
-    the others, and is left with those that have an anchor. Returns how many windows and codes were written.
+    `keep` marks items, at every lag alike. On entry, `origins` has each transaction's number as an origin, or -1. On
+    return it lists the origins that have an anchor. Returns how many windows and codes were written.
     """
-    width, time = len(keep), cells.time
+    width, time = len(keep), positions.time
     start[0] = size = count = 0
-    for cell in range(len(time)):
-        for at in range(np.uint64(ptr[cell]), np.uint64(ptr[cell + 1])):
+    for row in range(len(time)):
+        for at in range(np.uint64(ptr[row]), np.uint64(ptr[row + 1])):
             item = items[at] - lowest
-            codes[np.uint64(size)] = time[cell] * width + item
+            codes[np.uint64(size)] = time[row] * width + item
             size += (item >= 0) & keep[np.uint32(max(item, 0))]
-        start[cell + 1] = size
-    for column in range(len(cells.column_ptr) - 1):
-        after, end = cells.column_ptr[column], cells.column_ptr[column + 1]
-        for cell in range(after, end):
-            while after < end and time[after] <= time[cell] + span:
+        start[row + 1] = size
+    for column in range(len(positions.column_ptr) - 1):
+        after, end = positions.column_ptr[column], positions.column_ptr[column + 1]
+        for row in range(after, end):
+            while after < end and time[after] <= time[row] + span:
                 after += 1
-            origins[count] = origins[cell]
-            extents[count, START], extents[count, END] = start[cell], start[after]
-            extents[count, BASE] = time[cell] * width
-            count += (origins[cell] >= 0) & (start[cell] < start[cell + 1])
+            origins[count] = origins[row]
+            extents[count, START], extents[count, END] = start[row], start[after]
+            extents[count, BASE] = time[row] * width
+            count += (origins[row] >= 0) & (start[row] < start[row + 1])
     return count, size

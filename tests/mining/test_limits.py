@@ -16,11 +16,11 @@ from intertx_spark.mining.bag import MemoryBag
 from intertx_spark.mining.database import hashing
 from intertx_spark.mining.database.fragments import InputStats, pack
 from intertx_spark.mining.database.vocabulary import Vocabulary
-from intertx_spark.mining.itemsets import pair_rounds
-from intertx_spark.mining.itemsets.pair_scan import Pairs
+from intertx_spark.mining.itemsets.pairs import Pairs
 from intertx_spark.mining.miner import mine_loaded
 from intertx_spark.mining.rules import selection
-from tests.support.in_memory import job_for, loaded_from, mine_rows, records, seams, table_of
+from intertx_spark.mining.tuning import Tuning
+from tests.support.in_memory import job_for, loaded_from, mine_rows, records, seams, table_of, tuned
 
 ALGORITHMS = ["e-apriori", "eh-apriori", "ea-apriori", "pwm"]
 CLOCK = Clock(Span.parse(1))
@@ -31,12 +31,8 @@ def baskets(items, copies=2):
 
 
 def small_scans(monkeypatch, pairs, in_memory):
-    """Returns a list that gains the number of pairs that each scan brings to the driver."""
-    monkeypatch.setattr(pair_rounds, "PAIRS_IN_A_SCAN", pairs)
-    monkeypatch.setattr(pair_rounds, "PAIRS_IN_A_SHARE", pairs // 4)
+    """A tuning for scans of so many pairs, and a list that gains the number that each scan brings to the driver."""
     monkeypatch.setattr(MemoryBag, "in_memory", in_memory)
-    for module in ("database.transaction_database", "itemsets.pair_rounds"):
-        monkeypatch.setattr(f"intertx_spark.mining.{module}.SLICE", 64)
     arrived, reduce = [], MemoryBag.reduce
 
     def watched(*arguments):
@@ -45,28 +41,28 @@ def small_scans(monkeypatch, pairs, in_memory):
         return results
 
     monkeypatch.setattr(MemoryBag, "reduce", watched)
-    return arrived
+    return Tuning(pairs_in_a_scan=pairs, pairs_in_a_share=pairs // 4, slice_size=60), arrived
 
 
 @pytest.mark.parametrize("in_memory", [True, False])
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_too_many_pairs_are_refused_before_they_are_gathered(monkeypatch, algorithm, in_memory):
-    arrived = small_scans(monkeypatch, 2000, in_memory)
+    tuning, arrived = small_scans(monkeypatch, 2000, in_memory)
     options = {"min_count": 2, "max_itemsets": 2500, "algorithm": algorithm, "hash_buckets": 1000}
     with pytest.raises(IntertxError, match=r"more than 2,500 frequent itemsets.* max_length=1 is sure"):
-        mine_rows(baskets(400), options)
+        mine_rows(baskets(400), options, tuning=tuning)
     assert sum(arrived) < 5000  # of 79,800
     assert len(arrived) <= 4
 
 
 def test_too_many_of_pwms_candidates_are_refused(monkeypatch):
-    small_scans(monkeypatch, 2000, True)
+    tuning, _ = small_scans(monkeypatch, 2000, True)
     monkeypatch.setattr(limits, "CANDIDATE_PAIRS", 3000)
     rows = [(0, (t,), [f"i{t % 100}"]) for t in range(200)] + [(0, (200,), [f"i{n}" for n in range(100)])]
     options = {"min_support": 0.01, "max_itemsets": 2500, "period": 200, "half_life": 1e6}
     with pytest.raises(IntertxError, match="more than 3,000 candidate pairs"):
-        mine_rows(rows, options | {"algorithm": "pwm"})
-    assert mine_rows(rows, options)[1].summary["itemsets"] == 100
+        mine_rows(rows, options | {"algorithm": "pwm"}, tuning=tuning)
+    assert mine_rows(rows, options, tuning=tuning)[1].summary["itemsets"] == 100
 
 
 @pytest.mark.parametrize("in_memory", [True, False])
@@ -77,8 +73,8 @@ def test_many_scans_find_the_same_and_are_counted(monkeypatch, algorithm, extra,
     rows = [(0, (t,), [f"i{n}" for n in random.sample(range(30), 6)]) for t in range(60)]
     options = {"maxspan": 1, "min_support": 0.04, "max_length": 2, "min_confidence": 0.3, "algorithm": algorithm}
     job, plain = mine_rows(rows, options | extra)
-    arrived = small_scans(monkeypatch, 100, in_memory)
-    with seams(blocks=2):
+    tuning, arrived = small_scans(monkeypatch, 100, in_memory)
+    with tuned(tuning), seams(blocks=2):
         found = mine_rows(rows, options | extra)[1]
     for table in ("itemsets", "rules"):
         assert records(job, found, table) == records(job, plain, table) != []
@@ -88,19 +84,19 @@ def test_many_scans_find_the_same_and_are_counted(monkeypatch, algorithm, extra,
     assert in_memory or max(arrived) <= 100
 
 
-def test_scans_count_each_round_of_shares(monkeypatch):
-    monkeypatch.setattr(pair_rounds, "PAIRS_IN_A_SHARE", 80)  # 20 shares, 8 at a time
+def test_scans_count_each_round_of_parts():
+    tuning = Tuning(pairs_in_a_share=80)  # 20 parts, 8 at a time
     options = {"min_count": 2, "max_length": 2, "algorithm": "e-apriori", "rules": False}
-    assert mine_rows(baskets(40), options)[1].summary["scans"] == 1 + 3
+    assert mine_rows(baskets(40), options, tuning=tuning)[1].summary["scans"] == 1 + 3
 
 
 def test_top_k_stops_at_ties_that_are_too_many(monkeypatch):
-    arrived = small_scans(monkeypatch, 2000, True)
+    tuning, arrived = small_scans(monkeypatch, 2000, True)
     rows = baskets(400) + [(0, (t,), ["p", "q"]) for t in range(2, 5)]
     with pytest.raises(IntertxError, match=r"top_k=3 needs more than 2,500 itemsets.* top_k=2 is sure to fit"):
-        mine_rows(rows, {"top_k": 3, "max_itemsets": 2500, "algorithm": "e-apriori"})
+        mine_rows(rows, {"top_k": 3, "max_itemsets": 2500, "algorithm": "e-apriori"}, tuning=tuning)
     assert sum(arrived) < 10_000
-    assert mine_rows(rows, {"top_k": 2, "max_itemsets": 2500})[1].summary["rules"] == 2
+    assert mine_rows(rows, {"top_k": 2, "max_itemsets": 2500}, tuning=tuning)[1].summary["rules"] == 2
 
 
 def test_too_many_triples_are_refused_with_a_limit_that_fits(monkeypatch):

@@ -1,4 +1,4 @@
-"""What each algorithm does in its passes, and the refusals of a search that is too large."""
+"""What each algorithm does in its passes, and the refusals of a search that is too l1."""
 
 from itertools import combinations, pairwise, product
 from random import Random
@@ -8,6 +8,9 @@ import pytest
 
 from intertx_spark import IntertxError
 from intertx_spark.mining.itemsets.buckets import Buckets
+from intertx_spark.mining.itemsets.eh_apriori import BucketCounter, EHApriori
+from intertx_spark.mining.itemsets.pairs import Pairs
+from intertx_spark.mining.tuning import Tuning
 from tests.support.in_memory import mine_rows, records, seams
 
 
@@ -38,15 +41,39 @@ def test_hashing_shrinks_c2_and_the_array_saves_a_scan():
 @pytest.mark.parametrize("size", [1, 5, 40, 1000])
 def test_c2_is_counted_without_being_listed(size):
     random, items, slots = np.random.default_rng(size), 7, 3
-    buckets, large = Buckets.sized(size, items, slots), random.random((slots, items)) < 0.7
-    buckets.frequent = random.random(len(buckets)) < 0.6
-    assert buckets.candidates(large) == sum(
-        large[0, a]
-        and large[slot, b]
-        and buckets.frequent[slot * buckets.per_slot + (a * items + b) // buckets.pairs_in_one]
+    buckets, l1 = Buckets.sized(size, items, slots), random.random((slots, items)) < 0.7
+    frequent = random.random(len(buckets)) < 0.6
+    assert buckets.candidates(l1, frequent) == sum(
+        l1[0, a] and l1[slot, b] and frequent[slot * buckets.per_slot + (a * items + b) // buckets.pairs_in_one]
         for slot, a, b in product(range(slots), range(items), range(items))
         if slot or a < b
     )
+
+
+@pytest.mark.parametrize("size", [1, 7, 100, 900])
+@pytest.mark.parametrize("weights", [{}, {"period": 200, "weights": [1, 3]}])
+def test_eh_apriori_hashes_the_pairs_of_each_window_without_listing_them(monkeypatch, size, weights):
+    monkeypatch.setattr("intertx_spark.mining.itemsets.e_apriori.list_pairs", None)
+    monkeypatch.setattr(EHApriori, "pass_2", lambda *_: Pairs.concatenate([]))
+    sums, finish = {}, BucketCounter.finish
+    monkeypatch.setattr(BucketCounter, "finish", lambda self, key, part: finish(self, key, sums.setdefault(key, part)))
+    # Items are numbered from the rarest, so item n is the one in 20 * (n + 1) transactions.
+    random, items = Random(size), 12
+    steps = [set(random.sample(range(400), 20 * (n + 1))) for n in range(items)]
+    baskets = [[n for n in range(items) if t in steps[n] or (n == items - 1 and t in (0, 399))] for t in range(400)]
+    rows = [(0, (t,), [f"i{n}" for n in basket]) for t, basket in enumerate(baskets)]
+    options = {"maxspan": 1, "min_support": 0.1, "algorithm": "eh-apriori", "hash_buckets": size, **weights}
+    mine_rows(rows, options, tuning=Tuning(blocks=3, slice_size=64))
+    buckets = Buckets.sized(size, items, 2)
+    expected = np.zeros(len(buckets))
+    for t, lag in product(range(400), range(2)):
+        for a, b in product(baskets[t], baskets[t + lag] if t + lag < 400 else []):
+            if lag or a < b:
+                weight = 3 if weights and t >= 200 else 1
+                expected[lag * buckets.per_slot + (a * items + b) // buckets.pairs_in_one] += weight
+    table = np.concatenate([sums[start] for start in sorted(sums)])
+    scale = table.sum() // expected.sum() if weights else 1  # weights are scaled to integers
+    assert table.tolist() == (expected * scale).tolist()
 
 
 def test_auto_copes_with_100_000_frequent_items():
@@ -110,7 +137,7 @@ def test_max_itemsets_is_exact_and_its_advice_fits(depth_first):
 
 
 def test_equal_baskets_are_refused_before_any_candidate_is_built(monkeypatch):
-    monkeypatch.setattr("intertx_spark.mining.itemsets.search.join", None)
+    monkeypatch.setattr("intertx_spark.mining.itemsets.levelwise.join", None)
     monkeypatch.setattr("intertx_spark.mining.itemsets.projected_database.run_eclat", None)
     with pytest.raises(IntertxError, match="max_length=6"):
         summary_of([(0, (t,), [str(n) for n in range(40)]) for t in range(2)], min_count=2)

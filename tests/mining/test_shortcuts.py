@@ -11,16 +11,17 @@ import pytest
 from intertx_spark.clock import Clock, Span
 from intertx_spark.mining.database.transactions import Transactions
 from intertx_spark.mining.miner import mine_loaded
-from tests.support.in_memory import as_naive, job_for, loaded_from, records, seams
+from intertx_spark.mining.tuning import Tuning
+from tests.support.in_memory import as_naive, job_for, loaded_from, records, seams, tuned
 
 PLAIN = {"sliding": False, "depth_first": False, "candidates": 10**6, "folded": 0}
 WEIGHTED = {"period": 5000, "half_life": 2}
 
 
 @cache
-def steps(count, shares, start=0):
+def steps(count, rates, start=0):
     random = np.random.default_rng(count)
-    held = random.random((count, len(shares))) < shares
+    held = random.random((count, len(rates))) < rates
     held[1:, 1] |= held[:-1, 0]
     held[2:, 2] |= held[:-2, 0]
     time, item = np.nonzero(held)
@@ -45,7 +46,7 @@ def test_depth_first_on_bitmaps_of_many_stretches(weights, code_cost):
 
 
 @pytest.mark.parametrize("weights", [{}, WEIGHTED])
-def test_the_sieve_spares_scans_and_loses_no_triple(weights):
+def test_the_partition_filter_saves_scans_and_loses_no_triple(weights):
     table, options = steps(20_000, (0.04,) * 30), {"maxspan": 2, "min_support": 0.001, "max_length": 3, **weights}
     expected, plain = mined(table, options, **PLAIN)
     found, filtered = mined(table, options, depth_first=False, blocks=2, folded=0, candidates=8000)
@@ -58,8 +59,8 @@ def test_the_sieve_spares_scans_and_loses_no_triple(weights):
 
 @pytest.mark.parametrize("start", [2**31 // 5 - 100, -(2**60)])
 def test_sliding_codes_may_wrap_around(start):
-    options, shares = {"maxspan": 2, "min_count": 20}, (0.3,) * 5
-    assert mined(steps(200, shares, start), options)[0] == mined(steps(200, shares), options, **PLAIN)[0]
+    options, rates = {"maxspan": 2, "min_count": 20}, (0.3,) * 5
+    assert mined(steps(200, rates, start), options)[0] == mined(steps(200, rates), options, **PLAIN)[0]
 
 
 class FarWorkers:
@@ -74,11 +75,12 @@ class FarWorkers:
 
 
 @pytest.mark.parametrize("options", [{}, {"algorithm": "pwm"}])
-def test_few_steps_with_many_candidates_use_every_worker(monkeypatch, options):
-    monkeypatch.setattr("intertx_spark.mining.bag.WORDS_IN_A_JOB", 1000)
+def test_few_steps_with_many_candidates_use_every_worker(options):
     table, workers = steps(200, (0.3,) * 12), FarWorkers()
     options = {"maxspan": 2, "min_count": 10, **options}
-    assert mined(table, options, workers)[0] == mined(table, options, **PLAIN)[0]
+    with tuned(Tuning(words_in_a_job=1000)):
+        found = mined(table, options, workers)[0]
+    assert found == mined(table, options, **PLAIN)[0]
     assert workers.tasks >= workers.count
 
 

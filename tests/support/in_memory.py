@@ -1,9 +1,8 @@
 """The real miner on blocks in memory, with no JVM, cut as finely as a test likes."""
 
 import pickle
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -36,12 +35,6 @@ def tuned(tuning):
 def seams(
     blocks=1, chunk=10_000, sliding=True, depth_first=True, code_cost=4, candidates=10_000, folded=10_000, rules=10_000
 ):
-    settings = {
-        "itemsets.projected_database.CODE_COST": code_cost,
-        "itemsets.eclat.GATHERED_CODES": 10**9 * depth_first,
-        "itemsets.search.CANDIDATES_IN_A_SCAN": candidates,
-        "itemsets.search.FOLDED_CANDIDATES": folded,
-    }
     tuning = replace(
         TUNING.get(),
         blocks=blocks,
@@ -55,9 +48,7 @@ def seams(
         predictions_at_once=rules // 10,
         first_top_itemsets=2,
     )
-    with tuned(tuning), ExitStack() as stack:
-        for name, value in settings.items():
-            stack.enter_context(patch(f"intertx_spark.mining.{name}", value, create=True))
+    with tuned(tuning):
         yield
 
 

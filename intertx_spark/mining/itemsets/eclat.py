@@ -1,4 +1,4 @@
-"""When the windows are few, they go to the candidates: each core searches below its share of the pairs."""
+"""If the projected database fits in memory, collect it, send it to every core and run Eclat below each pair."""
 
 from functools import partial
 
@@ -7,92 +7,88 @@ from numpy import ndarray
 
 from intertx_spark.kernels.counting import STACK
 from intertx_spark.kernels.trie import Trie
-from intertx_spark.mining import bag
 from intertx_spark.mining.database.block_view import BlockView
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.itemsets.params import PassLog, SearchParams
-from intertx_spark.mining.itemsets.projected_database import (
-    MOST_WORDS,
-    Eclat,
-    Outcome,
-    ProjectedDatabase,
-    Share,
-    in_pairs,
-    words_needed,
-)
+from intertx_spark.mining.itemsets.projected_database import Eclat, EclatResult, EclatTask, ProjectedDatabase
 from intertx_spark.mining.itemsets.size_limits import too_many
-from intertx_spark.mining.itemsets.trie import Counts, Itemsets
-
-GATHERED_CODES = 8_000_000  # twice as many where they need not pass through Spark
-_ROUND = 16_000_000  # new itemsets
-_ANCHORS_IN_A_SHARE = 64
+from intertx_spark.mining.itemsets.trie import Counts, Itemsets, in_pairs, words_needed
 
 
-def suits(found: Itemsets, singles: Counts, database: TransactionDatabase) -> bool:
+def fits_in_memory(found: Itemsets, c1: Counts, database: TransactionDatabase) -> bool:
+    """Whether the projected database and one anchor's bitmaps are small enough, and the counts fit in 64 bits."""
     context = database.context
-    keep, freq = (values.reshape(-1, context.items) for values in (in_pairs(found.trie, context.codes), singles.freq))
+    keep, freq = (values.reshape(-1, context.items) for values in (in_pairs(found.trie, context.codes), c1.freq))
     codes = freq.max(axis=0)[keep.any(axis=0)].sum() if context.window.slides(keep) else freq[keep].sum()
-    return (
-        codes <= GATHERED_CODES * (2 if database.blocks.in_memory and not database.workers.remote else 1)
-        and words_needed(found.trie, found.counts.freq[found.of_size(1)]) <= MOST_WORDS
-        and database.dtype is np.int64
-    )
+    most_codes = context.tuning.gathered_codes * (2 if database.blocks.in_memory and not database.workers.remote else 1)
+    words = words_needed(found.trie, found.counts.freq[found.of_size(1)])
+    return codes <= most_codes and words <= context.tuning.most_words and database.dtype is np.int64
 
 
 def _block_projected(keep: ndarray, view: BlockView) -> list[ProjectedDatabase]:
     return list(ProjectedDatabase.each(keep, view))
 
 
-def _gather(database: TransactionDatabase, trie: Trie) -> ProjectedDatabase:
+def _collect(database: TransactionDatabase, trie: Trie) -> ProjectedDatabase:
     database.scans += 1
     parts = database.collect(partial(_block_projected, in_pairs(trie, database.context.codes)))
     return ProjectedDatabase.concatenate([projected for projections in parts for projected in projections])
 
 
-def _dealt(pairs: ndarray, trie: Trie, shares: int) -> list[ndarray]:
-    """Every share that has a pair of some anchor must build its bitmaps, so many anchors are dealt out whole."""
+def _split(pairs: ndarray, trie: Trie, tasks: int, enough_anchors: int) -> list[ndarray]:
+    """Split the pairs among tasks. Each task builds the bitmaps of its anchors, so anchors stay whole if there are
+    enough.
+    """
     anchor = np.cumsum(np.diff(trie.parent[pairs], prepend=0) > 0)
-    turn = (anchor if anchor[-1] >= _ANCHORS_IN_A_SHARE * shares else np.arange(len(pairs))) % shares
-    return [some for share in range(shares) if len(some := pairs[turn == share])]
+    task_of = (anchor if anchor[-1] >= enough_anchors * tasks else np.arange(len(pairs))) % tasks
+    return [some for task in range(tasks) if len(some := pairs[task_of == task])]
 
 
-def _explore(eclat: Eclat, database: TransactionDatabase, params: SearchParams, found: Itemsets) -> list[Outcome]:
-    """Rounds of shares whose room adds up to what max_itemsets still allows, so the driver never gets more."""
-    outcomes: list[Outcome] = []
-    pairs, room = found.of_size(2), params.max_itemsets - len(found.of_size(1))
-    on_driver, shares = database.workers.remote, 2 * database.workers.count
+def _run_tasks(eclat: Eclat, database: TransactionDatabase, params: SearchParams, found: Itemsets) -> list[EclatResult]:
+    """Run tasks in rounds. A round's capacities add up to what max_itemsets still allows, so the driver never gets
+    more.
+
+    A task that fills its capacity leaves its other pairs to the next round. Where the workers cost a Spark job, the
+    driver first searches by itself for as long as a job takes to start.
+    """
+    results: list[EclatResult] = []
+    pairs, capacity = found.of_size(2), params.max_itemsets - len(found.of_size(1))
+    tuning = database.context.tuning
+    on_driver, tasks = database.workers.remote, 2 * database.workers.count
     while len(pairs):
         if on_driver:
-            new = [eclat.run(Share(pairs, min(room, _ROUND), bag.WORDS_IN_A_JOB))]
-        elif shares == 1:
-            new = [eclat.run(Share(pairs, room))]
+            new = [eclat.run(EclatTask(pairs, min(capacity, tuning.itemsets_in_a_round), tuning.words_in_a_job))]
+        elif tasks == 1:
+            new = [eclat.run(EclatTask(pairs, capacity))]
         else:
-            parts = [Share(some, min(room, _ROUND) // shares) for some in _dealt(pairs, found.trie, shares)]
+            split = _split(pairs, found.trie, tasks, tuning.anchors_in_a_share)
+            parts = [EclatTask(some, min(capacity, tuning.itemsets_in_a_round) // tasks) for some in split]
             new = database.workers.spread(eclat.run, parts)
-        room -= sum(len(outcome.found.code) for outcome in new)
-        unfinished = np.sort(np.concatenate([outcome.unfinished for outcome in new]))
-        if room < 0 or any(outcome.too_deep for outcome in new) or (shares == 1 and len(unfinished)):
+        capacity -= sum(len(result.found.code) for result in new)
+        unfinished = np.sort(np.concatenate([result.unfinished for result in new]))
+        if capacity < 0 or any(result.too_deep for result in new) or (tasks == 1 and len(unfinished)):
             raise too_many(found, 2, params)
         if len(unfinished) == len(pairs) and not on_driver:
-            shares = max(shares // 4, 1)
-        outcomes += new
+            tasks = max(tasks // 4, 1)
+        results += new
         pairs, on_driver = unfinished, False
-    return outcomes
+    return results
 
 
 def finish_with_eclat(database: TransactionDatabase, params: SearchParams, found: Itemsets, log: PassLog) -> Itemsets:
-    """From a tree of anchors and pairs, whose counts it takes afresh, to all frequent itemsets."""
-    outcomes = _explore(Eclat.of(_gather(database, found.trie), found.trie, params), database, params, found)
+    """From items and pairs to all frequent itemsets. The pairs are counted again, exactly."""
+    eclat = Eclat.of(_collect(database, found.trie), found.trie, params, database.context.tuning)
+    results = _run_tasks(eclat, database, params, found)
     size, parents, counts = len(found) + 1, [], []
-    for outcome in outcomes:
-        found.counts.freq[outcome.finished], found.counts.weighted_count[outcome.finished] = outcome.pair_counts
-        new, freq = outcome.found, outcome.found.freq.astype(np.int64)
+    for result in results:
+        found.counts.freq[result.finished], found.counts.weighted_count[result.finished] = result.pair_counts
+        new, freq = result.found, result.found.freq.astype(np.int64)
         parents.append(np.where(new.parent < 0, ~new.parent, new.parent + size))
         counts.append(Counts(freq, new.weighted_count if database.weighted else freq))
         size += len(freq)
-    codes = np.concatenate([outcome.found.code for outcome in outcomes])
+    codes = np.concatenate([result.found.code for result in results])
     found = found.plus(np.concatenate(parents), codes, Counts.concatenate(counts)).at_least(params.threshold)
-    tried = np.sum([outcome.tried for outcome in outcomes], axis=0)
+    tried = np.sum([result.tried for result in results], axis=0)
     frequent = np.bincount(found.trie.depth, minlength=STACK)
     log.note("eclat", {size: (tried[size], frequent[size]) for size in range(3, STACK)})
     return found

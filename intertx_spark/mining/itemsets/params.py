@@ -1,4 +1,4 @@
-"""What a search looks for, and the record of its passes."""
+"""The parameters of a search, and the log of its passes."""
 
 import time
 from collections.abc import Callable
@@ -17,13 +17,13 @@ Progress = Callable[[str], None]
 class SearchParams:
     constraints: CandidateConstraints
     keep: ndarray  # by code: whether the extended item may take part at all
-    floor: int  # the least mass of a frequent itemset
-    threshold: int  # the same, until top_k raises it
+    floor: int  # the least weighted count that the options ask for
+    threshold: int  # the least weighted count to search for; top_k may put it above `floor`
     max_length: int
     max_itemsets: int
     algorithm: str
     hash_buckets: int
-    partial_min_support: ndarray  # by period, and one more: the threshold's share of the mass before it
+    partial_min_support: ndarray  # at p: min_support times the weight of all periods before p
     pair_estimate: float  # how many pairs the windows hold, repeats included
     top_k_itemsets: int | None = None  # raise the threshold so that at most this many itemsets are left
 

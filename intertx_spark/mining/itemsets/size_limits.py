@@ -1,4 +1,4 @@
-"""Refusing a search that has too many answers, with settings that are sure to fit."""
+"""Refusing a search with too many itemsets, and suggesting settings that are sure to fit."""
 
 import math
 from bisect import bisect_left
@@ -8,19 +8,15 @@ import numpy as np
 from intertx_spark import limits
 from intertx_spark.errors import IntertxError
 from intertx_spark.kernels.trie import KEY
-from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.itemsets.params import SearchParams
-from intertx_spark.mining.itemsets.trie import Counts, Itemsets
+from intertx_spark.mining.itemsets.trie import Itemsets
 
 
 def _extensions(siblings: np.ndarray, more: int) -> int:
     """How many ways there are to choose 2 to `more` + 1 from one of these groups of siblings."""
     sizes, copies = np.unique(siblings, return_counts=True)
-    return sum(
-        n * math.comb(size, k)
-        for size, n in zip(sizes.tolist(), copies.tolist(), strict=True)
-        for k in range(2, min(size, more + 1) + 1)
-    )
+    groups = zip(sizes.tolist(), copies.tolist(), strict=True)
+    return sum(n * math.comb(size, k) for size, n in groups for k in range(2, min(size, more + 1) + 1))
 
 
 def _at_most(found: Itemsets, size: int, length: int, threshold: int) -> int:
@@ -30,16 +26,14 @@ def _at_most(found: Itemsets, size: int, length: int, threshold: int) -> int:
     return int(kept[1:].sum()) + _extensions(np.bincount(found.trie.parent[last]), length - size)
 
 
-def is_certain(found: Itemsets, params: SearchParams) -> bool:
-    """Whether the pairs prove it: items that hold wherever their anchor does are frequent in every combination."""
+def surely_too_many(found: Itemsets, params: SearchParams) -> bool:
+    """Whether the pairs alone prove that there are more than max_itemsets.
+
+    Items that occur wherever their anchor does are frequent in every combination.
+    """
     constraints, pairs = params.constraints, found.of_size(2)
-    if (
-        params.top_k_itemsets
-        or len(constraints.near)
-        or len(constraints.related)
-        or len(constraints.role)
-        or constraints.origin_in_range
-    ):
+    constrained = len(constraints.near) + len(constraints.related) + len(constraints.role) + constraints.origin_in_range
+    if params.top_k_itemsets or constrained:
         return False
     parent = found.trie.parent[pairs]
     always = parent[found.counts.weighted_count[pairs] == found.counts.weighted_count[parent]]
@@ -47,32 +41,22 @@ def is_certain(found: Itemsets, params: SearchParams) -> bool:
 
 
 def too_many(found: Itemsets, size: int, params: SearchParams) -> IntertxError:
-    """`found` holds every frequent itemset of up to `size` items."""
+    """The error for too many itemsets. `found` must hold every frequent itemset of up to `size` items."""
     limit, ways = params.max_itemsets, []
     lengths = range(1, params.max_length)
     if length := bisect_left(lengths, True, key=lambda n: _at_most(found, size, n, found.threshold) > limit):
         ways.append(f"max_length={length}")
     weighted_counts = np.unique(found.counts.weighted_count[1:]).tolist()
-    at = bisect_left(
-        weighted_counts,
-        True,
-        key=lambda weighted_count: _at_most(found, size, params.max_length, weighted_count) <= limit,
-    )
+    at = bisect_left(weighted_counts, True, key=lambda least: _at_most(found, size, params.max_length, least) <= limit)
     if at < len(weighted_counts):
-        share = weighted_counts[at] / int(found.counts.weighted_count[0])
-        digits = 2 - math.floor(math.log10(share))
-        ways.append(f"min_support={math.ceil(share * 10**digits) / 10**digits:g}")
+        support = weighted_counts[at] / int(found.counts.weighted_count[0])
+        digits = 2 - math.floor(math.log10(support))
+        ways.append(f"min_support={math.ceil(support * 10**digits) / 10**digits:g}")
     sure = f"{' or '.join(ways)} is sure to fit. A smaller change may do, as may" if ways else "Try"
     return IntertxError(
         f"There are more than {limit:,} frequent itemsets, the limit set by max_itemsets. {sure} a higher threshold, "
         "a lower max_length or maxspan, a consequent template, or a higher max_itemsets."
     )
-
-
-def too_many_pairs(database: TransactionDatabase, singles: Counts, params: SearchParams) -> IntertxError:
-    """When only the single items are known. Any itemset is a choice from the frequent extended items."""
-    large = np.flatnonzero(singles.weighted_count >= params.threshold)
-    return too_many(Itemsets.none(database).plus(np.zeros(len(large), np.int32), large, singles.take(large)), 1, params)
 
 
 def check_triples(found: Itemsets, params: SearchParams) -> None:
@@ -93,7 +77,7 @@ def check_triples(found: Itemsets, params: SearchParams) -> None:
 
 
 def too_many_ties(top_k: int, rules: int, params: SearchParams) -> IntertxError:
-    """The itemsets that fit gave only so many rules, and those with the next lower support do not fit."""
+    """The error for top_k: the itemsets that fit gave only `rules` rules, and those of the next support do not fit."""
     fewer = f"top_k={rules} is sure to fit. Or try" if rules else "Try"
     return IntertxError(
         f"top_k={top_k} needs more than {params.max_itemsets:,} itemsets, the limit set by max_itemsets, since those "

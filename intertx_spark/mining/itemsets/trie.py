@@ -1,4 +1,4 @@
-"""The itemsets found so far, and the counting of candidates."""
+"""A trie of itemsets with their counts, and the scan that counts candidates."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,10 +15,11 @@ from intertx_spark.kernels.trie import Trie, decode_nodes, link
 from intertx_spark.mining.bag import Threads
 from intertx_spark.mining.database.block_view import BlockView
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
+from intertx_spark.mining.itemsets.pairs import best_left_out
 
 
 class Counts(NamedTuple):
-    """How many reference points, and their weight. Without weights the two are one array."""
+    """How many reference points hold each itemset, and their total weight. Without weights the two are one array."""
 
     freq: ndarray
     weighted_count: ndarray
@@ -30,12 +31,8 @@ class Counts(NamedTuple):
     @staticmethod
     def concatenate(parts: list["Counts"]) -> "Counts":
         freq = np.concatenate([part.freq for part in parts])
-        return Counts(
-            freq,
-            freq
-            if parts[0].weighted_count is parts[0].freq
-            else np.concatenate([part.weighted_count for part in parts]),
-        )
+        weighted = parts[0].weighted_count is not parts[0].freq
+        return Counts(freq, np.concatenate([part.weighted_count for part in parts]) if weighted else freq)
 
 
 def make_trie(parent: ndarray, code: ndarray) -> Trie:
@@ -47,7 +44,7 @@ def grown(trie: Trie, parent: ndarray, code: ndarray) -> Trie:
 
 
 def trie_of(rows: ndarray) -> tuple[Trie, ndarray]:
-    """The prefix tree of some rows of codes, padded with -1, and each row's node."""
+    """The trie of some rows of codes, padded with -1, and each row's node."""
     parents, codes = [np.zeros(1, np.int64)], [np.full(1, -1)]
     node, size = np.zeros(len(rows), np.int64), 1
     for column in rows.T:
@@ -62,19 +59,21 @@ def trie_of(rows: ndarray) -> tuple[Trie, ndarray]:
 
 @dataclass
 class Itemsets:
-    """A tree with each node's counts. The root has those of all reference points."""
+    """A trie with each node's counts. The root has those of all reference points."""
 
     trie: Trie
     counts: Counts
     threshold: int = 0  # the weighted count below which itemsets were left out
 
     @staticmethod
-    def none(database: TransactionDatabase) -> "Itemsets":
+    def none(database: TransactionDatabase, threshold: int = 0) -> "Itemsets":
+        """Only the empty itemset."""
         freq = np.array([database.points], database.dtype)
-        return Itemsets(
-            make_trie(np.zeros(1), np.full(1, -1)),
-            Counts(freq, np.array([database.weighted_count], database.dtype) if database.weighted else freq),
-        )
+        root = Counts(freq, np.array([database.weighted_count], database.dtype) if database.weighted else freq)
+        return Itemsets(make_trie(np.zeros(1), np.full(1, -1)), root, threshold)
+
+    def with_items(self, c1: Counts, codes: ndarray) -> "Itemsets":
+        return self.plus(np.zeros(len(codes), np.int32), codes, c1.take(codes))
 
     def __len__(self) -> int:
         return len(self.trie.parent) - 1
@@ -86,7 +85,7 @@ class Itemsets:
         return Itemsets(grown(self.trie, parent, code), Counts.concatenate([self.counts, counts]), self.threshold)
 
     def at_least(self, threshold: int) -> "Itemsets":
-        """Without the lighter itemsets. No itemset outweighs its parent, so what is left is a tree."""
+        """Raise the threshold. No itemset is more frequent than its parent, so what is left is a trie."""
         threshold = max(threshold, self.threshold)
         kept = self.counts.weighted_count >= threshold
         kept[0] = True
@@ -95,6 +94,12 @@ class Itemsets:
         renumbered = np.cumsum(kept, dtype=np.int32) - 1
         trie = make_trie(renumbered[self.trie.parent[kept]], self.trie.code[kept])
         return Itemsets(trie, self.counts.take(kept), threshold)
+
+    def top(self, most: int | None) -> "Itemsets":
+        """Raise the threshold until at most `most` itemsets are left. Ties go together, as they may be countless."""
+        if most and len(self) > most:
+            return self.at_least(int(best_left_out(self.counts.weighted_count[1:], most)) + 1)
+        return self.at_least(self.threshold)
 
     def rows(self, nodes: ndarray) -> ndarray:
         return decode_nodes(self.trie, nodes, int(self.trie.depth[nodes].max(initial=1)))
@@ -105,7 +110,7 @@ class Itemsets:
 
 
 def program_for(trie: Trie, nodes: ndarray, codes: int) -> tuple[Program, ndarray]:
-    """The program that counts these nodes, and the step of each."""
+    """The flattened trie that counts these nodes, and the step of each."""
     program, node_of_step = compile_program(trie, nodes.astype(np.int64, copy=False), codes)
     step_of = np.empty(len(trie.parent), np.int32)
     step_of[node_of_step] = np.arange(len(node_of_step), dtype=np.int32)
@@ -113,10 +118,22 @@ def program_for(trie: Trie, nodes: ndarray, codes: int) -> tuple[Program, ndarra
 
 
 def marks(codes: int, *wanted: ndarray) -> ndarray:
+    """A mask by code, true for the `wanted` codes."""
     keep = np.zeros(codes, bool)
     for some in wanted:
         keep[some] = True
     return keep
+
+
+def in_pairs(trie: Trie, codes: int) -> ndarray:
+    """A mask by code, true for the extended items that are in some pair."""
+    pairs = trie.depth == 2
+    return marks(codes, trie.code[pairs], trie.code[trie.parent[pairs]])
+
+
+def words_needed(trie: Trie, occurrences: ndarray) -> int:
+    """The most words that one anchor's bitmaps take, given each anchor's number of occurrences."""
+    return int(((trie.children[trie.depth == 1] + 2) * (occurrences // 64 + 1)).max())
 
 
 def scratch_for(rows: int, codes: int, words: int) -> Scratch:
@@ -143,7 +160,7 @@ def _count_block(program: Program, view: BlockView) -> ndarray:
 
 
 def count_nodes(database: TransactionDatabase, trie: Trie, nodes: ndarray) -> Counts:
-    """One scan, with the candidates sent to the blocks."""
+    """Count some nodes in one scan. The candidates are sent to the blocks (Count Distribution)."""
     program, steps = program_for(trie, nodes, database.context.codes)
     totals = database.sum(partial(_count_block, program), (1 + database.weighted, len(program.depth)))
     freq = totals[0, steps]
@@ -151,9 +168,8 @@ def count_nodes(database: TransactionDatabase, trie: Trie, nodes: ndarray) -> Co
 
 
 def count_on_all_cores(database: TransactionDatabase, trie: Trie, nodes: ndarray) -> Counts:
-    """The same for blocks on the driver, which go to each core with its share of the candidates."""
+    """Like `count_nodes`, for a small database: each core gets all blocks and some of the candidates."""
     database.scans += 1
-    shares = np.array_split(nodes, min(2 * database.workers.count, len(nodes)))
-    return Counts.concatenate(
-        database.workers.spread(partial(count_nodes, replace(database, workers=Threads()), trie), shares)
-    )
+    parts = np.array_split(nodes, min(2 * database.workers.count, len(nodes)))
+    count = partial(count_nodes, replace(database, workers=Threads()), trie)
+    return Counts.concatenate(database.workers.spread(count, parts))
