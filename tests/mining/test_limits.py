@@ -116,21 +116,21 @@ def test_min_improvement_passes_over_itemsets_of_equal_items(monkeypatch, extra)
     rows = [(0, (t,), random.choice([list("abcdef"), list("abx"), ["x"], ["y"]])) for t in range(40)]
     options, spared = {"min_count": 3, "min_improvement": 0, "min_confidence": 0.2, **extra}, []
 
-    def watched(supports, nodes, most):
-        kept = selection.may_improve(supports, nodes, most)
+    def watched(supports, nodes, *rest):
+        kept = selection.may_improve(supports, nodes, *rest)
         spared.append(len(nodes) - len(kept))
         return kept
 
     monkeypatch.setattr("intertx_spark.mining.rules.tabulation.may_improve", watched)
     job, quick = mine_rows(rows, options)
-    monkeypatch.setattr("intertx_spark.mining.rules.tabulation.may_improve", lambda supports, nodes, most: nodes)
+    monkeypatch.setattr("intertx_spark.mining.rules.tabulation.may_improve", lambda supports, nodes, *_: nodes)
     assert records(job, quick, "rules") == records(job, mine_rows(rows, options)[1], "rules") != []
     assert spared[0] > 0
 
 
 def evaluated(job, rule_set, rows):
-    merits = [batch.columns["confidence"] for batch in rule_set.batches]
-    [batch], facts = evaluate(loaded_from(table_of(rows), CLOCK), rule_set, job.options, None, merits)
+    scores = [batch.columns["confidence"] for batch in rule_set.batches]
+    [batch], facts = evaluate(loaded_from(table_of(rows), CLOCK), rule_set, job, scores)
     return batch.columns, facts
 
 
@@ -142,11 +142,11 @@ def test_a_range_too_long_to_rotate_is_counted_and_not_tested():
     assert np.isnan(columns["p_value"]).all() and "too long to test" in facts["notes"][0]
 
 
-def test_items_that_a_model_spells_as_the_data_did_match_normal_data():
+def test_items_that_a_model_writes_as_the_data_did_match_normal_data():
     rows = [(0, (t,), ["caf\u00e9", "tea"]) for t in range(3)]
     loaded = loaded_from(table_of(rows), CLOCK)
     vocabulary = Vocabulary.of(loaded.input_stats.items, None, pa.array([" tea", "jam", "cafe\u0301", "tea"]))
-    transactions = vocabulary.expand(vocabulary.recode(loaded.fragments.things[0]))
+    transactions = vocabulary.expand(vocabulary.recode(loaded.fragments.elements[0]))
     assert transactions.items.tolist() == [0, 2, 3] * 3
 
 
@@ -159,23 +159,22 @@ def test_a_sample_of_hashes_tells_when_items_are_too_many(monkeypatch, kind, dis
     assert (hashing.maybe_too_many(sample), hashing.surely_too_many(sample)) == verdict
 
 
-def digest(rows):
+def digest(rows, tuning=None):
     return InputStats.merge(
-        [input_stats for _, input_stats in pack(pa.Table.from_pylist(rows).to_batches(2), 0)]
+        [input_stats for _, input_stats in pack(pa.Table.from_pylist(rows).to_batches(2), 0, tuning)]
     ).digest
 
 
 @pytest.mark.parametrize("keyed", [True, False])
-def test_the_digest_follows_the_rows_and_not_their_order(monkeypatch, keyed):
+def test_the_digest_follows_the_rows_and_not_their_order(keyed):
     lists = [[0, 1], [2, 3], [], [0], [0], [1, 2, 3]]
     rows = [{"items": items} | ({"time": t // 2, "weight": 0.5} if keyed else {}) for t, items in enumerate(lists)]
-    first = digest(rows)
-    monkeypatch.setattr("intertx_spark.mining.database.fragments.FRAGMENT_SIZE", 1)
-    assert digest([row | {"items": row["items"][::-1]} for row in rows[::-1]]) == first
+    first, tuning = digest(rows), Tuning(fragment_size=1)
+    assert digest([row | {"items": row["items"][::-1]} for row in rows[::-1]], tuning) == first
     changes = [{"items": [1]}, {"items": [0, 4]}, *([{"time": 1}, {"weight": 0.25}] * keyed)]
     others = [[rows[0] | change, *rows[1:]] for change in changes] + [rows[:2] + rows[3:], [*rows, rows[3]]]
     others.append([rows[0] | {"items": [0, 2]}, rows[1] | {"items": [1, 3]}, *rows[2:]])
-    assert len({first, *map(digest, others)}) == 1 + len(others)
+    assert len({first, *(digest(other, tuning) for other in others)}) == 1 + len(others)
 
 
 def test_no_kernel_sees_an_item_that_the_input_stats_lacks():
@@ -184,12 +183,11 @@ def test_no_kernel_sees_an_item_that_the_input_stats_lacks():
         mine_loaded(replace(loaded, fragments=later.fragments), job_for(1, {"min_count": 1}), lambda line: None)
 
 
-def test_fragments_of_many_distinct_items_are_small(monkeypatch):
+def test_fragments_of_many_distinct_items_are_small():
     batches = pa.table({"items": np.arange(1000)}).to_batches(10)
     [(_, whole)] = pack(batches, 0)
-    monkeypatch.setattr("intertx_spark.mining.database.fragments.FRAGMENT_SIZE", 800)
-    monkeypatch.setattr("intertx_spark.mining.database.fragments._ITEM_BYTES", 1700)
-    fragments, input_stats_parts = zip(*pack(batches, 0), strict=True)
+    tuning = Tuning(fragment_size=800, fragment_item_bytes=1700)
+    fragments, input_stats_parts = zip(*pack(batches, 0, tuning), strict=True)
     assert max(input_stats.items.nbytes for input_stats in input_stats_parts) <= 1700
     assert np.concatenate([fragment.transactions.keys[1] for fragment in fragments]).tolist() == list(range(1000))
     assert InputStats.merge(input_stats_parts).digest == whole.digest

@@ -29,8 +29,8 @@ def steps(count, rates, start=0):
 
 
 def mined(table, options, workers=None, **cuts):
-    job, loaded = job_for(1, {"rules": False, **options}), loaded_from(table, Clock(Span.parse(1)))
     with seams(**cuts):
+        job, loaded = job_for(1, {"rules": False, **options}), loaded_from(table, Clock(Span.parse(1)))
         result = mine_loaded(replace(loaded, workers=workers or loaded.workers), job, lambda line: None)
     itemsets = {as_naive(row["items"]): (row["freq"], row["support"]) for row in records(job, result, "itemsets")}
     return itemsets, result.summary
