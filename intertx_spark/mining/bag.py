@@ -14,8 +14,6 @@ T = TypeVar("T")
 U = TypeVar("U")
 Keyed = Iterable[tuple[Any, Any]]
 
-WORDS_IN_A_JOB = 500_000_000  # the driver ANDs about this many in the time that a Spark job takes to start
-
 
 class Workers(Protocol):
     """Cores that can run one function on many small arguments."""

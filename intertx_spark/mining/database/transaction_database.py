@@ -15,8 +15,6 @@ from intertx_spark.mining.database.blocks import Block
 
 U = TypeVar("U")
 
-SLICE = 1 << 18  # array elements in one record of a shuffle
-
 
 @dataclass
 class TransactionDatabase:
@@ -64,7 +62,7 @@ class TransactionDatabase:
         return np.concatenate([parts[start] for start in sorted(parts)]).reshape(shape)
 
 
-def slices(values: ndarray, size: int = SLICE) -> Iterator[tuple[int, ndarray]]:
+def slices(values: ndarray, size: int) -> Iterator[tuple[int, ndarray]]:
     """An array in pieces keyed by their starts, so that several tasks can share in adding it up."""
     flat = values.ravel()
     for start in range(0, max(len(flat), 1), size):
