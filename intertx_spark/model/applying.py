@@ -85,7 +85,7 @@ class Applier:
         return None if links is None else Hierarchy(links, self.trained.level, self.trained.under)
 
     def _prepared(self, source: Any, given: dict[str, Any]) -> PreparedInput:
-        Options.parse(given, check=False)
+        Options.parse(given)
         if fixed := [name for name in given if name not in CHANGEABLE]:
             raise IntertxError(f"The model fixes {listing(fixed)}. Only these may be given: {listing(CHANGEABLE)}.")
         dropped = {
@@ -100,7 +100,7 @@ class Applier:
             dropped |= {"format", "delimiter", "columns"}
         kept = {name: value for name, value in self.summary["options"].items() if name not in dropped}
         kept["step"] = self.trained.step  # dates need none, but the new data may hold them as timestamps
-        return prepare(self.spark, source, Options.parse(kept | given, check=False), self.summary)
+        return prepare(self.spark, source, Options.parse(kept | given), self.summary)
 
     def evaluate(self, source: Any, given: dict[str, Any], progress: Progress) -> tuple[EncodedTable, dict[str, Any]]:
         progress("Reading the test data")
@@ -132,7 +132,7 @@ class Applier:
         return EncodedTable("rules", form, batches), self.summary | {"evaluation": facts}
 
     def predict(self, source: Any, given: dict[str, Any], every_step: bool, resources: SparkResources) -> DataFrame:
-        """The blocks stay in `holdings`, and the predictions are made from them on demand."""
+        """The blocks stay in `resources`, and the predictions are made from them on demand."""
         rule_set, prepared = self._rule_set, self._prepared(source, given)
         (rows, names), window = named_rows(prepared, resources.keep), rule_set.window
         loaded, schema = (

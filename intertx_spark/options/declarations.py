@@ -5,7 +5,7 @@ After a change, run scripts/write_options_page.py, which updates docs/options.md
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any
 
 from intertx_spark import limits
 from intertx_spark.fs.credentials import redact
@@ -135,7 +135,7 @@ class Options:
     # fmt: on
 
     @staticmethod
-    def parse(given: Mapping[str, Any], check: Literal[False] = False) -> "Options":
+    def parse(given: Mapping[str, Any]) -> "Options":
         """Options from keywords, TOML or flags. Each value is checked alone; options/checks.py checks combinations."""
         return parse_options(Options, given)
 

@@ -52,7 +52,7 @@ def facts(summary: dict[str, Any], options: Options) -> dict[str, Any]:
 
 def settings(summary: dict[str, Any], options: Options) -> list[tuple[str, str]]:
     """How the run went, then the options that differ from their defaults."""
-    defaults = Options.parse({}, check=False)
+    defaults = Options.parse({})
     run = {name: summary.get(name) for name in ("intertx_version", "algorithm", "scans", "seconds")}
     run["shuffle_steps"] = (summary.get("evaluation") or {}).get("shuffle_steps")
     chosen = {

@@ -35,7 +35,7 @@ def write(folder, suffix, *names):
 
 
 def frame_of(spark, source, **options):
-    return sources.read(spark, source, Options.parse({"items": "items", **options}, check=False)).frame
+    return sources.read(spark, source, Options.parse({"items": "items", **options})).frame
 
 
 def names(*paths):

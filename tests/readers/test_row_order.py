@@ -31,7 +31,7 @@ def both_orders(tmp_path, one, other):
 
 
 def read_values(spark, source, options):
-    table = read(spark, source, Options.parse(options, check=False))
+    table = read(spark, source, Options.parse(options))
     value = "unix_seconds(v)" if table.facts["types"]["v"] == "timestamp" else "v"
     found = table.frame.selectExpr(f"string({value})", FAULTY if FAULTY in table.frame.columns else "false").collect()
     if any(faulty for _, faulty in found):
@@ -98,7 +98,7 @@ def test_pandas_objects_of_several_kinds(spark):
     times = [date(1970, 1, 1), datetime(1970, 1, 1, 1), datetime(1970, 1, 1, 2, tzinfo=UTC)]
     frame = pd.DataFrame({"v": times, "sets": [[1], frozenset([2]), {3}]})
     for rows in (frame, frame[::-1]):
-        table = read(spark, rows, Options.parse(DAYS | {"items": "sets"}, check=False))
+        table = read(spark, rows, Options.parse(DAYS | {"items": "sets"}))
         found = table.frame.selectExpr("unix_seconds(timestamp(string(v)))", "sets[0]").orderBy("v").collect()
         assert [(seconds - found[0][0], item) for seconds, item in found] == [(0, 1), (3600, 2), (7200, 3)]
 
@@ -107,7 +107,7 @@ def test_a_long_file_of_times_and_readings_gets_methods_that_the_jvm_compiles(sp
     sensors = {f"s{at}": {"edges": [1]} for at in range(6)}
     times = pd.date_range("2024-01-01", periods=50, freq="h")
     pd.DataFrame({"at": times, **dict.fromkeys(sensors, 1.5)}).to_csv(tmp_path / "a.csv", index=False)
-    options = Options.parse({"time": "at", "step": "1h", "bins": sensors}, check=False)
+    options = Options.parse({"time": "at", "step": "1h", "bins": sensors})
     frame = read(spark, tmp_path / "a.csv", options).frame
     code = spark._jvm.PythonSQLUtils.explainString(frame._jdf.queryExecution(), "codegen")
     assert 0 < max(map(int, re.findall(r"maxMethodCodeSize:(\d+)", code))) < 8000

@@ -13,7 +13,7 @@ APART, JOINED = "cafe\u0301", "caf\u00e9"
 
 def values(spark, file, text, *columns, **options):
     file.write_text(text, encoding="utf-8")
-    table = read(spark, file, Options.parse(options, check=False))
+    table = read(spark, file, Options.parse(options))
     return [tuple(row) for row in table.frame.select(*columns).collect()]
 
 

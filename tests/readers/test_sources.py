@@ -22,7 +22,7 @@ def saved(folder, files):
 
 
 def table_of(spark, source, known=None, **options):
-    return read(spark, source, Options.parse(options, check=False), known)
+    return read(spark, source, Options.parse(options), known)
 
 
 def rows(table, *columns):

@@ -31,7 +31,7 @@ def written(folder, suffix, files):
 
 
 def values(spark, source, *columns, **options):
-    table = read(spark, source, Options.parse(options, check=False))
+    table = read(spark, source, Options.parse(options))
     found = table.frame.selectExpr(*columns, FAULTY if FAULTY in table.frame.columns else "false").collect()
     if any(row[-1] for row in found):
         raise table.explain_fault()

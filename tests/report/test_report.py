@@ -29,7 +29,7 @@ PERIODS = [{"start": f"<i>{n}</i>", "transactions": 50, "weight": n + 0.5, "cand
 def result(items=("a", "b", "c"), lags=2, labels=None, tested=False, ranged=False, **given):
     """A summary and pages with a rule from every item to every item at every lag. Later rules are more confident."""
     options = {"time": "t", "items": ["item"], "maxspan": lags, "min_count": 1, **given}
-    parsed, size = Options.parse(options, check=False), len(items)
+    parsed, size = Options.parse(options), len(items)
     low = np.repeat(np.arange(lags + 1), size)[:, None].repeat(1 + len(parsed.space), axis=1)
     names = pa.array(list(items) * (lags + 1))
     dictionary = ItemDictionary(

@@ -27,7 +27,7 @@ def model_flags(options: Collection[str], printed: str, *more: Flag) -> list[cli
 def opened_model(
     command: str, folder: str, inputs: list[str], flags: dict[str, Any]
 ) -> Iterator[tuple["SparkSession", "Model", Callable[[str], None]]]:
-    check_source(inputs, Options.parse(typed(flags), check=False))
+    check_source(inputs, Options.parse(typed(flags)))
     with started(command, [folder, *inputs]) as (spark, progress):
         from intertx_spark import api
 
