@@ -31,7 +31,7 @@ def share_passed(duration: float, segment: int) -> float:
         RuleSet.of(found.dictionary, found.rules, window),
         [rules.columns["confidence"] for rules in found.rules],
     )
-    batches, _ = evaluate(in_memory(sticky(1, duration)), rule_set, MiningSpec(options, window), merits)
+    batches, _ = evaluate(in_memory(sticky(1, duration)), rule_set, MiningSpec(options, window))
     return float(np.mean(np.concatenate([batch.columns["p_value"] for batch in batches]) < 0.05))
 
 

@@ -53,8 +53,8 @@ class Model(_model.Model):
         where: str | None = None,
         execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
         shuffle_steps: int | None = None,
+        cycle: str | float | Iterable[str | float] | None = None,
         max_tested: int | None = 1000,
-        seed: int | None = 0,
     ) -> Model:
         """Like `evaluate`, but returns a model, which can be saved.
 
@@ -97,12 +97,13 @@ class Model(_model.Model):
         execution : Literal['auto', 'driver', 'cluster']
             Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
         shuffle_steps : int
-            For p-values, time is shuffled within stretches of this many steps. By default 256, or five
-            windows if more.
+            A baseline goes by the consequent's rate within this many steps either side. By default 256, but
+            at most 28 days and at least five windows.
+        cycle : str | float | Iterable[str | float]
+            The cycles that baselines allow for, or none. By default the day, week and year; for a time that
+            is a number, those found in the data.
         max_tested : int
-            How many of the best rules get a p-value.
-        seed : int
-            The random seed for p-values.
+            How many of the best rules get a baseline and a test, and how many of the two-item rules.
         """
 
     def evaluate(  # type: ignore[override]
@@ -119,8 +120,8 @@ class Model(_model.Model):
         where: str | None = None,
         execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
         shuffle_steps: int | None = None,
+        cycle: str | float | Iterable[str | float] | None = None,
         max_tested: int | None = 1000,
-        seed: int | None = 0,
     ) -> DataFrame:
         """Test the rules on other data. It takes one scan of that data, and a few more for the p-values.
 
@@ -176,12 +177,13 @@ class Model(_model.Model):
         execution : Literal['auto', 'driver', 'cluster']
             Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
         shuffle_steps : int
-            For p-values, time is shuffled within stretches of this many steps. By default 256, or five
-            windows if more.
+            A baseline goes by the consequent's rate within this many steps either side. By default 256, but
+            at most 28 days and at least five windows.
+        cycle : str | float | Iterable[str | float]
+            The cycles that baselines allow for, or none. By default the day, week and year; for a time that
+            is a number, those found in the data.
         max_tested : int
-            How many of the best rules get a p-value.
-        seed : int
-            The random seed for p-values.
+            How many of the best rules get a baseline and a test, and how many of the two-item rules.
         """
 
     def predict(  # type: ignore[override]
@@ -323,8 +325,8 @@ def inspect(
     under: str | int | Iterable[str | int] | None = None,
     holdout_from: str | float | date | None = None,
     shuffle_steps: int | None = None,
+    cycle: str | float | Iterable[str | float] | None = None,
     max_tested: int | None = 1000,
-    seed: int | None = 0,
 ) -> dict[str, Any]:
     """Show how `mine` would read the input, and how many items and pairs some thresholds would make frequent.
 
@@ -493,12 +495,13 @@ def inspect(
     holdout_from : str | float | date
         Learn from the rows before this time, and test on the rest.
     shuffle_steps : int
-        For p-values, time is shuffled within stretches of this many steps. By default 256, or five
-        windows if more.
+        A baseline goes by the consequent's rate within this many steps either side. By default 256, but
+        at most 28 days and at least five windows.
+    cycle : str | float | Iterable[str | float]
+        The cycles that baselines allow for, or none. By default the day, week and year; for a time that
+        is a number, those found in the data.
     max_tested : int
-        How many of the best rules get a p-value.
-    seed : int
-        The random seed for p-values.
+        How many of the best rules get a baseline and a test, and how many of the two-item rules.
     """
 
 def load(
@@ -597,8 +600,8 @@ def mine(
     under: str | int | Iterable[str | int] | None = None,
     holdout_from: str | float | date | None = None,
     shuffle_steps: int | None = None,
+    cycle: str | float | Iterable[str | float] | None = None,
     max_tested: int | None = 1000,
-    seed: int | None = 0,
 ) -> Model:
     """Find frequent itemsets and the rules that they make.
 
@@ -777,10 +780,11 @@ def mine(
     holdout_from : str | float | date
         Learn from the rows before this time, and test on the rest.
     shuffle_steps : int
-        For p-values, time is shuffled within stretches of this many steps. By default 256, or five
-        windows if more.
+        A baseline goes by the consequent's rate within this many steps either side. By default 256, but
+        at most 28 days and at least five windows.
+    cycle : str | float | Iterable[str | float]
+        The cycles that baselines allow for, or none. By default the day, week and year; for a time that
+        is a number, those found in the data.
     max_tested : int
-        How many of the best rules get a p-value.
-    seed : int
-        The random seed for p-values.
+        How many of the best rules get a baseline and a test, and how many of the two-item rules.
     """

@@ -19,12 +19,12 @@ import intertx_spark as itx
 from intertx_spark.synthetic import generate
 from pyspark.sql import SparkSession
 model = itx.mine("a.csv", items="x", series=["a", "b"], min_support="1%", bins={"w": [8, 15]}, min_lead="any")
-model.evaluated("b.csv", seed=1).predict("b.csv", where="x > 1").count()
+model.evaluated("b.csv", max_tested=1).predict("b.csv", where="x > 1").count()
 itx.mine("a.csv", min_suport=0.1)  # call-arg
 itx.inspect("a.csv", maxspan=1.5)  # arg-type
 itx.mine("a.csv", holes="skipp")  # arg-type
 model.evaluate("b.csv", maxspan=2)  # call-arg
-itx.load("out").predict("b.csv", seed=1)  # call-arg
+itx.load("out").predict("b.csv", max_tested=1)  # call-arg
 generate(SparkSession.builder.getOrCreate(), sed=1)  # call-arg
 itx.mien  # attr-defined
 """

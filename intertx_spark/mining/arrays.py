@@ -94,3 +94,12 @@ def narrow(values: ndarray) -> tuple[ndarray, int | ndarray]:
 def widen(packed: tuple[ndarray, int | ndarray], dtype: type = np.int64) -> ndarray:
     small, key = packed
     return key[small] if isinstance(key, ndarray) else np.add(small, dtype(key), dtype=dtype)
+
+
+def mixed(values: ndarray) -> ndarray:
+    """A hash of each unsigned integer: SplitMix64."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values ^= values >> np.uint64(shift)
+        values *= np.uint64(factor)
+    return values ^ values >> np.uint64(31)

@@ -11,6 +11,8 @@ from numpy import ndarray
 from intertx_spark import limits
 from intertx_spark.errors import IntertxError
 from intertx_spark.mining import notes
+from intertx_spark.mining.apply.baselines.estimator import Baselines, with_baselines
+from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.database.build import LoadedInput, PreparedDatabase, build_database
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.database.vocabulary import integers_if_plain
@@ -85,7 +87,14 @@ def search_params(prepared: PreparedDatabase, options: Options) -> tuple[Transac
     return database, params, templates
 
 
-def _find(prepared: PreparedDatabase, progress: Progress) -> tuple[MiningResult, PassLog, int]:
+def _ranked(tables: MiningResult, baselines: Baselines, items: pa.Array, spec: MiningSpec) -> MiningResult:
+    rules, facts = with_baselines(
+        RuleSet(tables.dictionary, tables.rules, spec.window, items), baselines, spec.options.max_tested
+    )
+    return replace(tables, rules=rules, summary=tables.summary | facts)
+
+
+def _find(prepared: PreparedDatabase, loaded: LoadedInput, progress: Progress) -> tuple[MiningResult, PassLog, int]:
     """The tables, the log of the passes and the number of scans. top_k widens the search until it has k rules."""
     spec, vocabulary, top_k = prepared.spec, prepared.vocabulary, prepared.spec.options.top_k
     database, params, templates = search_params(prepared, spec.options)
@@ -100,11 +109,16 @@ def _find(prepared: PreparedDatabase, progress: Progress) -> tuple[MiningResult,
         tables = tabulate(database, found, attempt, templates.form, spec.options, items)
         # Rules of weaker itemsets cannot displace these, so k of them end the search.
         if not top_k_itemsets or tables.rule_count == top_k or found.threshold == params.threshold:
-            return tables, log, database.scans
+            break
         if top_k_itemsets == params.max_itemsets:
             raise too_many_ties(top_k or 0, tables.rule_count, params)
         top_k_itemsets = min(top_k_itemsets * spec.tuning.top_itemsets_growth, params.max_itemsets)
         del found, tables
+    if tables.rules and spec.options.max_tested:
+        progress("Finding the best rules' baselines")
+        baselines = Baselines(prepared, database.context.lowest, loaded.input_stats.rows, loaded.clock)
+        tables = _ranked(tables, baselines, items, spec)
+    return tables, log, database.scans
 
 
 def _periods(prepared: PreparedDatabase, options: Options, log: PassLog) -> dict[str, Any]:
@@ -128,7 +142,7 @@ def nothing_found(spec: MiningSpec, item_type: pa.DataType) -> MiningResult:
         "rows transactions empty_transactions items itemsets rules same_step_rules forecast_rules backward_rules scans"
     )
     summary: dict[str, Any] = dict.fromkeys(counts.split(), 0)
-    summary |= {"algorithm": spec.options.algorithm, "passes": [], "steps": None}
+    summary |= {"algorithm": spec.options.algorithm, "passes": [], "steps": None, "cycles": []}
     summary["plan"] = {"execution": spec.options.execution.replace("auto", "driver"), "passes": []}
     summary["notes"] = ["There are no transactions, so there is nothing to mine."]
     return MiningResult(ItemDictionary(pa.array([], item_type), nowhere, nowhere, spec.window.ranged), summary=summary)
@@ -142,7 +156,8 @@ def mine_loaded(loaded: LoadedInput, spec: MiningSpec, progress: Progress) -> Mi
     said = notes.about_data(prepared, options, loaded.clock)
     if prepared.stats.total and len(prepared.vocabulary.items):
         progress(f"Counting items and pairs in {prepared.stats.total:,} transactions")
-        result, log, scans = _find(prepared, progress)
+        result, log, scans = _find(prepared, loaded, progress)
+        said += result.summary.get("notes", [])
         if not result.itemsets or (options.rules and not result.rules):
             what = "rules" if options.rules else "itemsets"
             said.append(notes.about_nothing(log, prepared.weighted_count, result.best_confidence, what))

@@ -8,7 +8,15 @@ import pyarrow as pa
 from numpy import ndarray
 
 TEST_COUNTS = ("test_freq", "test_antecedent_freq")
-TEST_SHARES = ("prediction_rate", "test_base_rate", "test_lift", "persistence_rate", "p_value", "q_value")
+TEST_SHARES = (
+    "prediction_rate",
+    "test_base_rate",
+    "test_lift",
+    "test_baseline",
+    "persistence_rate",
+    "p_value",
+    "q_value",
+)
 
 
 @dataclass

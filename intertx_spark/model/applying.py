@@ -26,7 +26,6 @@ from intertx_spark.mining.database.vocabulary import Vocabulary
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.mining.spec import MiningSpec
-from intertx_spark.model.ranking import scores
 from intertx_spark.model.reloading import rule_set_of
 from intertx_spark.model.table_sources import EncodedTable, SavedTable
 from intertx_spark.model.tables import TableDecoder, labelled
@@ -119,9 +118,8 @@ class Applier:
         with SparkResources(self.spark.sparkContext) as resources:
             loaded = load(test, len(rule_set.window), resources)
             progress(f"Testing {sum(map(len, rule_set.batches)):,} rules")
-            names = "confidence", "antecedent_freq", "consequent_support"
-            merits = [scores(*(batch.columns[name] for name in names)) for batch in rule_set.batches]
-            batches, facts = evaluate(loaded, rule_set, MiningSpec(options, rule_set.window, self._hierarchy), merits)
+            spec = MiningSpec(options, rule_set.window, self._hierarchy)
+            batches, facts = evaluate(loaded, rule_set, spec, self.summary.get("cycles", ()))
         overlap = _overlap(self.summary, facts["steps"], test.table.facts.get("files")) if check_overlap else None
         facts |= {"input": test.table.facts, "overlap": overlap, "seconds": round(time.perf_counter() - started, 3)}
         facts["holdout_from"] = None if check_overlap else self.trained.holdout_from

@@ -44,7 +44,7 @@ class TableDecoder:
         sides = [("rule", pa.string()), ("antecedent", self.side_type), ("consequent", self.side_type)]
         counts = [("lead", pa.int32()), ("freq", pa.int64()), ("antecedent_freq", pa.int64())]
         tests = [(name, pa.int64()) for name in TEST_COUNTS] + [(name, pa.float64()) for name in TEST_SHARES]
-        shares = [(name, pa.float64()) for name in MEASURES]
+        shares = [(name, pa.float64()) for name in (*MEASURES, "baseline")]
         return pa.schema([*sides, *counts, *shares, *unweighted, *(tests if self.tested else [])])
 
     def lists(self, side: Side) -> pa.Array:
@@ -62,7 +62,9 @@ class TableDecoder:
             columns = [rule_texts(self.dictionary, batch, self.options, sides), *map(self.lists, sides)]
         for field in list(schema)[len(columns) :]:
             columns.append(
-                pa.array(measure(batch.columns, field.name), field.type, from_pandas=field.name in TEST_SHARES)
+                pa.array(
+                    measure(batch.columns, field.name), field.type, from_pandas=field.name in (*TEST_SHARES, "baseline")
+                )
             )
         return pa.RecordBatch.from_arrays(columns, schema=schema)
 

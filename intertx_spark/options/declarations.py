@@ -14,7 +14,7 @@ from intertx_spark.options.parsing import option, parse_options
 from intertx_spark.options.values import COLUMN, COLUMNS, SHARE, SWITCH, choice, number, text, whole
 
 READING, TRANSACTIONS, ITEMSETS, RULES, WEIGHTS = "Reading files", "Transactions", "Itemsets", "Rules", "Weights"
-MEASUREMENTS, HIERARCHY, HELD_OUT = "Items from measurements", "Hierarchy", "Held-out data"
+MEASUREMENTS, HIERARCHY, HELD_OUT = "Items from measurements", "Hierarchy", "Baselines and held-out data"
 
 
 # fmt: off
@@ -129,9 +129,13 @@ class Options:
     holdout_from: str | None = option(HELD_OUT, values.TIME,
         "Learn from the rows before this time, and test on the rest.")
     shuffle_steps: int | None = option(HELD_OUT, whole(2, limits.SHUFFLE_STEPS),
-        "For p-values, time is shuffled within stretches of this many steps. By default 256, or five windows if more.")
-    max_tested: int = option(HELD_OUT, whole(0), "How many of the best rules get a p-value.", 1000)
-    seed: int = option(HELD_OUT, whole(0), "The random seed for p-values.", 0)
+        "A baseline goes by the consequent's rate within this many steps either side. By default 256, but at most 28 "
+        "days and at least five windows.")
+    cycle: tuple[str | float, ...] = option(HELD_OUT, values.CYCLES,
+        "The cycles that baselines allow for, or none. By default the day, week and year; for a time that is a number, "
+        "those found in the data.", ())
+    max_tested: int = option(HELD_OUT, whole(0),
+        "How many of the best rules get a baseline and a test, and how many of the two-item rules.", 1000)
     # fmt: on
 
     @staticmethod

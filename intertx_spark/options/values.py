@@ -217,3 +217,10 @@ CHANGES = mapping(_change, "float | str", VALUE_LAST,
     "columns and thresholds from 0 up, as close:3% or pressure:2", "COLUMN:X")
 AGGREGATES = mapping(_AGGREGATE.read, "str", VALUE_LAST, f"columns, each with {_AGGREGATE.expected}", "COLUMN:HOW")
 # fmt: on
+CYCLES = Kind(
+    lambda value: tuple("none" if part.strip().lower() == "none" else _span(part) for part in _commas(value)),
+    "str | float | Iterable[str | float]",
+    "lengths of time such as 1d or 1w, numbers for a time that is a number, or none",
+    "LENGTH",
+    True,
+)

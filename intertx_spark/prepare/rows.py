@@ -12,6 +12,7 @@ from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
 from intertx_spark.errors import IntertxError, listing
+from intertx_spark.mining.database.transactions import BASKET_BITS
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_together
 from intertx_spark.prepare.measurements.bins import binned, learn_bins
@@ -87,7 +88,11 @@ class PreparedInput:
             return {"series": f"bigint({quoted(columns[0])})"}
         names = ", ".join(map(quoted, columns))
         valid = " and ".join(is_value(name, self.kind(name)) for name in columns)
-        return {"series": f"if({valid}, xxhash64({names}), null)", "series_check": f"xxhash64(1, {names})"}
+        first = f"xxhash64({names})"
+        if self.options.basket and self.options.series:
+            own = (1 << BASKET_BITS) - 1
+            first = f"(xxhash64({', '.join(map(quoted, self.options.series))}) & {~own}L) | ({first} & {own}L)"
+        return {"series": f"if({valid}, {first}, null)", "series_check": f"xxhash64(1, {names})"}
 
     def keys(self) -> dict[str, str]:
         """SQL for the columns that say which transaction a row belongs to, and what it weighs."""

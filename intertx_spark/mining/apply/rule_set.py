@@ -1,11 +1,14 @@
 """Existing rules, made ready to be counted in other data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 from numpy import ndarray
 
+from intertx_spark.mining.arrays import offsets, sort_key
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.database.vocabulary import index_of
 from intertx_spark.mining.database.window import Window
@@ -78,12 +81,46 @@ class RuleSet:
             np.vstack(entries), columns, np.concatenate([np.asarray(batch.consequent) for batch in batches])
         )
 
-    def best(self, scores: list[ndarray], count: int) -> tuple["RuleSet", ndarray]:
-        """The rules with the highest scores, in one sheet, and their places among all."""
-        chosen = np.sort(np.argsort(-np.concatenate(scores), kind="stable")[:count])
-        starts = np.cumsum([0, *map(len, self.batches)])
-        parts = [
-            batch.take(chosen[(chosen >= a) & (chosen < b)] - a)
-            for batch, a, b in zip(self.batches, starts, starts[1:], strict=False)
+    def column(self, name: str) -> ndarray:
+        return np.concatenate([batch.columns[name] for batch in self.batches])
+
+    def sizes(self) -> ndarray:
+        """Each rule's number of items."""
+        return np.concatenate(
+            [(batch.entries < len(self.dictionary.item)).sum(axis=1, dtype=np.int8) for batch in self.batches]
+        )
+
+    def _by_batch(self, places: ndarray) -> Iterator[tuple[EncodedBatch, slice, ndarray]]:
+        """Each batch, the part of the ascending `places` that lies in it, and those as its rows."""
+        starts = offsets(np.array([*map(len, self.batches)]))
+        for batch, start, ends in zip(self.batches, starts, pairwise(np.searchsorted(places, starts)), strict=False):
+            yield batch, slice(*ends), places[slice(*ends)] - start
+
+    def take(self, places: ndarray) -> "RuleSet":
+        """The rules at these ascending places, in one batch."""
+        return replace(self, batches=[self.joined([batch.take(rows) for batch, _, rows in self._by_batch(places)])])
+
+    def with_columns(self, columns: dict[str, ndarray], places: ndarray) -> list[EncodedBatch]:
+        """The batches with columns that have these values at the ascending places, and are null elsewhere."""
+        batches = []
+        for batch, part, rows in self._by_batch(places):
+            filled = {name: np.broadcast_to(np.nan, len(batch)) for name in columns}
+            for name, values in columns.items() if len(rows) else ():
+                filled[name] = filled[name].copy()
+                filled[name][rows] = values[part]
+            batches.append(batch.with_columns(filled))
+        return batches
+
+    def top(self, keys: ndarray, among: ndarray, count: int) -> ndarray:
+        """The places of the `count` rules with the largest keys, of those marked. Ties go by length, then by items."""
+        places = np.flatnonzero(among)
+        if not 0 < count < len(places):
+            return places[: max(count, 0)]
+        least = np.partition(keys[places], -count)[-count]
+        above, tied = places[keys[places] > least], places[keys[places] == least]
+        [batch], padding = self.take(tied).batches, len(self.dictionary.item)
+        sides = [
+            np.sort(np.where(in_consequent(batch) == side, batch.entries, padding), axis=1) for side in (False, True)
         ]
-        return replace(self, batches=[self.joined(parts)]), chosen
+        order = np.argsort(sort_key([(batch.entries < padding).sum(axis=1), *np.hstack(sides).T.astype(np.int64)]))
+        return np.union1d(above, tied[order[: count - len(above)]])

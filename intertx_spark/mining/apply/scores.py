@@ -20,5 +20,5 @@ def scores(confidence: ndarray, antecedent_freq: ndarray, consequent_support: nd
 
 
 def rank_keys(confidence: ndarray, antecedent_freq: ndarray, consequent_support: ndarray, baseline: ndarray) -> ndarray:
-    """What rules are sorted by, largest first. A score without a baseline is only an upper bound, so those come last."""
+    """What rules are sorted by, largest first. Scores with no baseline are only upper bounds, so they come last."""
     return scores(confidence, antecedent_freq, consequent_support, baseline) - 4 * np.isnan(baseline)

@@ -163,10 +163,14 @@ class BlockView:
     def _origin_pieces(self) -> ndarray:
         return self.timeline.piece(self.moments(self.origins))
 
-    def weights(self, chunk: Chunk) -> ndarray:
+    @cached_property
+    def origin_weights(self) -> ndarray:
         if self.context.weighting is None:
-            return np.ones(len(chunk.origin), np.int64)
-        return self.timeline.weight[self._origin_pieces[chunk.origin]]
+            return np.ones(len(self.owned), np.int64)
+        return self.timeline.weight[self._origin_pieces]
+
+    def weights(self, chunk: Chunk) -> ndarray:
+        return self.origin_weights[chunk.origin] if self.context.weighting else np.ones(len(chunk.origin), np.int64)
 
     def periods(self, chunk: Chunk) -> ndarray:
         if len(self.context.period_starts) == 1:

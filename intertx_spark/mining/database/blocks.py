@@ -36,6 +36,12 @@ class Block:
     # Only if its series continue in other blocks: the low and high ends of their whole boxes, then those of the parts
     # that this block owns. Each of the four is by dimension and series.
     boxes: ndarray | None = None
+    raw_sizes: ndarray | None = None  # by transaction, if a hierarchy or a rule set has changed its items
+
+    @property
+    def basket_sizes(self) -> ndarray:
+        """Each transaction's number of items, as the input has them."""
+        return self.transactions.sizes if self.raw_sizes is None else self.raw_sizes
 
     def series_starts(self) -> ndarray:
         return run_starts(list(self.transactions.keys[:TIME]))
@@ -79,7 +85,8 @@ def _finished_block(
     """Merged, without the baskets of over `largest` items, and with the hierarchy applied."""
     merged = _merge(pieces, len(vocabulary.raw))
     kept = merged if largest is None else merged.take(np.flatnonzero(merged.sizes <= largest))
-    return Block(number, vocabulary.expand(kept), regions[number], len(merged) - len(kept))
+    raw_sizes = None if vocabulary.image is None else kept.sizes.astype(np.int32)
+    return Block(number, vocabulary.expand(kept), regions[number], len(merged) - len(kept), raw_sizes=raw_sizes)
 
 
 def _alone(build: Callable[[int, list[Transactions]], Block], transactions: Transactions) -> Block:

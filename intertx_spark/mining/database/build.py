@@ -34,6 +34,7 @@ class PreparedDatabase:
     periods: Periods | None
     weighting: Weighting | None
     weighted_counts: ndarray  # by period: the weight of its reference points
+    series_blocks: tuple[Bag[Block], int]  # the blocks and their number before PWM cut the series by period
 
     @property
     def weighted_count(self) -> int:
@@ -59,13 +60,11 @@ class PreparedDatabase:
         }
 
 
-def build_database(
-    loaded: LoadedInput, spec: MiningSpec, only: pa.Array | None = None, halo: ndarray | None = None
-) -> PreparedDatabase:
-    """To count existing rules, `only` gives their items, and `halo` may reach further than the window does."""
+def build_database(loaded: LoadedInput, spec: MiningSpec, only: pa.Array | None = None) -> PreparedDatabase:
+    """To count existing rules, `only` gives their items."""
     options, window, clock = spec.options, spec.window, loaded.clock
     vocabulary = Vocabulary.of(loaded.input_stats.items, spec.hierarchy, only)
-    blocks, count = split_into_blocks(loaded, spec, vocabulary, window.reach if halo is None else halo)
+    blocks, count = split_into_blocks(loaded, spec, vocabulary, window.reach)
     periods = Periods.covering(clock, options, loaded.input_stats.first_step, loaded.input_stats.last_step)
     stats = collect_stats(blocks, count, ScanContext(window, periods, tuning=spec.tuning), clock)
     # A basket's time is its earliest, and baskets may be left out, so the rows can span more periods than they do.
@@ -84,6 +83,9 @@ def build_database(
             raise IntertxError(
                 f"{name} gives the transactions a total weight of zero. Give at least one a positive weight."
             )
+    by_series = blocks, count
     if options.algorithm == "pwm" and count > 1 and len(stats.points) > 1 and stats.total:
         blocks, count = partition_by_period(blocks, count, ScanContext(window, periods), stats.period_sizes)
-    return PreparedDatabase(spec, vocabulary, blocks, count, loaded.workers, stats, periods, weighting, weighted_counts)
+    return PreparedDatabase(
+        spec, vocabulary, blocks, count, loaded.workers, stats, periods, weighting, weighted_counts, by_series
+    )

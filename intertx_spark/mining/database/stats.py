@@ -27,6 +27,8 @@ class DatabaseStats:
     last_step: int
     left_out: int  # baskets over max_basket_size
     disagreeing: int  # baskets whose rows differ in weight
+    low: ndarray  # by dimension: the least position
+    high: ndarray
 
     def __add__(self, other: "DatabaseStats") -> "DatabaseStats":
         sizes = np.zeros(max(len(self.sizes), len(other.sizes)), np.int64)
@@ -42,6 +44,8 @@ class DatabaseStats:
             max(self.last_step, other.last_step),
             self.left_out + other.left_out,
             self.disagreeing + other.disagreeing,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
         )
 
     @property
@@ -77,7 +81,9 @@ def _block_stats(clock: Clock | None, view: BlockView) -> Iterator[tuple[int, Da
     first, last = int(steps.min(initial=limits.POSITION)), int(steps.max(initial=-limits.POSITION))
     by_period = points, np.bincount(period, sizes + 1, periods), heaviest
     weekdays = _weekdays(clock, steps[sizes > 0])
-    yield 0, DatabaseStats(*by_period, np.bincount(sizes), weekdays, first, last, view.block.left_out, disagreeing)
+    position, faults = view.points.position, (view.block.left_out, disagreeing)
+    box = position.min(axis=1, initial=limits.POSITION), position.max(axis=1, initial=-limits.POSITION)
+    yield 0, DatabaseStats(*by_period, np.bincount(sizes), weekdays, first, last, *faults, *box)
 
 
 def collect_stats(blocks: Bag[Block], count: int, context: ScanContext, clock: Clock | None) -> DatabaseStats:

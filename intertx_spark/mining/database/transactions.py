@@ -9,6 +9,7 @@ from numpy import ndarray
 from intertx_spark.mining.arrays import narrow, offsets, run_starts, widen
 
 TIME = 2  # the row of `keys` after the two that name the series
+BASKET_BITS = 24  # the first number of a basket's key is its series' hash, but for this many low bits
 
 
 @dataclass

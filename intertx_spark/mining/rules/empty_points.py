@@ -22,17 +22,17 @@ def _cut_at_pieces(view: BlockView, points: Points, length: ndarray) -> Points:
     return parts._replace(length=np.minimum(np.append(line.start[1:], np.iinfo(np.int64).max)[piece], end) - start)
 
 
-def empty_reference_points(view: BlockView, keep: ndarray, inside: tuple[ndarray, ndarray] | None = None) -> Points:
+def empty_reference_points(view: BlockView, keep: ndarray) -> Points:
     """Runs of reference points over which the marked codes, the weight and the fit in the box do not change.
 
-    They cover the points where a marked code holds, within the owned boxes or those given as `inside`.
+    They cover the points where a marked code holds, within the owned boxes.
     """
     context, transactions = view.context, view.transactions
     keep = keep.reshape(len(context.window), context.items)
     wanted = np.append(np.zeros(context.lowest, bool), keep[1:].any(axis=0))
     events = view.points.take(np.flatnonzero(np.diff(offsets(wanted[transactions.items])[transactions.ptr])))
     lanes = context.window.lanes(keep)
-    low, high = inside or view.owned_boxes
+    low, high = view.owned_boxes
     series, space, time, change = [], [], [], []
 
     def mark(points: Points, at: ndarray, by: int) -> None:

@@ -49,7 +49,8 @@ def _rule_batches(
         figures = rule_figures(rules, found.counts.take(slice(1)), options.edges == "complete")
         consequent = rules.consequent.astype(np.min_scalar_type(int(rules.consequent.max())))
         batch = EncodedBatch(encoder.entries(rules.codes), figures, consequent)
-        encoded += batch.with_columns({"lead": leads(encoder.dictionary, batch)}).split(rows)
+        no_baseline = np.broadcast_to(np.nan, len(batch))
+        encoded += batch.with_columns({"lead": leads(encoder.dictionary, batch), "baseline": no_baseline}).split(rows)
         used[rules.node] = True
         sizes += np.bincount(found.trie.depth[rules.node], minlength=len(sizes))
         if sizes.sum() > options.max_rules:

@@ -1,0 +1,179 @@
+"""One task's work for rules in time or space: where each of its consequents holds, and the sums of their chances."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from intertx_spark.kernels.baseline import (
+    AREA,
+    AT,
+    CROWD,
+    LEVEL,
+    Columns,
+    Consequent,
+    Firings,
+    Shifts,
+    StepFunction,
+    fill_step_function,
+    sum_chances,
+)
+from intertx_spark.mining.apply.baselines.firings import Gathered, Lists, RuleSides, extents, rows_of
+from intertx_spark.mining.arrays import offsets, sort_key
+from intertx_spark.mining.database.window import Window, grid
+from intertx_spark.mining.exact import ROOMY
+
+_ONE, _NONE = np.ones(1, np.int64), np.zeros(0, np.int64)
+
+
+def _step_function(starts: ndarray, ends: ndarray, size: int, least: int = 0, heights: ndarray = _ONE) -> StepFunction:
+    """The sum of intervals within `range(size)`, which hold their starts but not their ends."""
+    rises, falls = (heights[np.argsort(side)] if len(heights) > 1 else heights for side in (starts, ends))
+    starts, ends = (np.sort(side) if (side[1:] < side[:-1]).any() else side for side in (starts, ends))
+    bits = (size // (2 * len(starts) + 1)).bit_length()
+    pieces, index = np.empty((2 * len(starts) + 1, 3), np.int64), np.empty((size >> bits) + 2, np.int32)
+    return StepFunction(
+        pieces[: fill_step_function(starts, ends, rises, falls, least, bits, pieces, index)], index, bits
+    )
+
+
+def _runs(function: StepFunction) -> tuple[ndarray, ndarray]:
+    """The starts and ends of the intervals in which a function of 0 and 1 is 1."""
+    return function.pieces[1::2, AT].copy(), function.pieces[2::2, AT].copy()
+
+
+def column_sizes(boxes: ndarray) -> ndarray:
+    return (boxes[1, 1:] - boxes[0, 1:] + 1).prod(axis=0)
+
+
+class Surroundings:
+    """The series that a group's task was sent, laid out for the kernel."""
+
+    def __init__(self, gathered: Gathered, window: Window, items: int, axes: slice, first: int, last: int) -> None:
+        """Without time, `axes` leaves it out, and the first dimension of space takes its place."""
+        self.window, self.items, self.axes, self.first = window, items, axes, first
+        self.occurrences = self.shifted(gathered.items)
+        boxes = gathered.boxes[:, axes].copy()
+        boxes[:, 0] -= first
+        self.heights = column_sizes(boxes)
+        first_column, step_ptr, steps = offsets(self.heights), offsets(boxes[1, 0] + 1), _NONE
+        if gathered.steps.size:
+            series, time, step = gathered.steps
+            steps = np.zeros(step_ptr[-1], np.int64)
+            steps[step_ptr[series] + time] = step - step.min()
+        # A spare point between two columns keeps their runs apart.
+        self.columns = Columns(boxes[0], boxes[1], first_column, last - first + 2, step_ptr, steps)
+        self.size, self.step_count = (
+            int(first_column[-1]) * self.columns.stride,
+            int(steps.max(initial=last - first)) + 2,
+        )
+        self._present: dict[tuple[int, int], StepFunction] = {}
+
+    def shifted(self, lists: Lists) -> Lists:
+        position = lists.position[self.axes].copy()
+        position[0] -= self.first
+        return lists._replace(series=lists.series.astype(np.int64, copy=False), position=position)
+
+    def _zeros(self, series: ndarray, place: ndarray) -> tuple[ndarray, ndarray | slice]:
+        """The point at time 0 of each of these columns, and which of them lie on the map."""
+        column, inside = np.zeros(len(series), np.int64), np.ones(len(series), bool)
+        for at, low, high in zip(place, self.columns.low[1:, series], self.columns.high[1:, series], strict=True):
+            column, inside = column * (high - low + 1) + at - low, inside & (low <= at) & (at <= high)
+        return (self.columns.first_column[series] + column) * self.columns.stride, inside
+
+    def _intervals(self, code: int, before: int, after: int) -> tuple[ndarray, ndarray]:
+        """The points at which an extended item holds, of those that are `before` and `after` from their series' ends."""
+        slot, item = divmod(code, self.items)
+        _, series, position, _ = self.occurrences.take(slice(*extents(self.occurrences, np.array([item]))[0]))
+        low, high = self.window.slots.low[slot, self.axes], self.window.slots.high[slot, self.axes]
+        earliest, latest = self.columns.low[0][series] + before, self.columns.high[0][series] - after
+        starts, ends = [], []
+        for shift in grid(low[1:], high[1:]):
+            zero, inside = self._zeros(series, position[1:] - shift[:, None])
+            skips_origin = self.window.ranged and slot and not (shift.any() or self.window.origin_in_range)
+            lags = [(low[0], min(high[0], -1)), (max(low[0], 1), high[0])] if skips_origin else [(low[0], high[0])]
+            for first_lag, last_lag in lags:
+                start, last = np.maximum(position[0] - last_lag, earliest), np.minimum(position[0] - first_lag, latest)
+                kept = inside & (start <= last)
+                starts.append((zero + start)[kept])
+                ends.append((zero + last + 1)[kept])
+        return np.concatenate(starts), np.concatenate(ends)
+
+    def _over_steps(self, series: ndarray, starts: ndarray, ends: ndarray, heights: ndarray = _ONE) -> StepFunction:
+        """The sum over all columns of some intervals of time. With skipped holes, they are put at their real steps."""
+        if len(self.columns.steps):
+            which, rows = rows_of(np.stack([starts, ends], axis=1) + self.columns.step_ptr[series][:, None])
+            starts, heights = self.columns.steps[rows], heights[which] if len(heights) > 1 else heights
+            ends = starts + 1
+        return _step_function(starts, ends, self.step_count, heights=heights)
+
+    def _present_with(self, before: int, after: int) -> StepFunction:
+        if (before, after) not in self._present:
+            starts, ends = self.columns.low[0] + before, self.columns.high[0] - after + 1
+            series = np.flatnonzero(starts < ends)
+            self._present[before, after] = self._over_steps(series, starts[series], ends[series], self.heights[series])
+        return self._present[before, after]
+
+    def consequent(self, codes: ndarray) -> Consequent:
+        codes = codes[codes >= 0]
+        low, high = (end[codes // self.items, self.axes.start] for end in self.window.slots[:2])
+        before, after = -min(int(low.min()), 0), max(int(high.max()), 0)
+        each = [_step_function(*self._intervals(code, before, after), self.size, least=1) for code in codes.tolist()]
+        holds = each[0]
+        if len(each) > 1:
+            starts, ends = map(np.concatenate, zip(*map(_runs, each), strict=True))
+            holds = _step_function(starts, ends, self.size, least=len(each))
+        present = self._present_with(before, after)
+        overall = holds.pieces[-1, AREA] / max(present.pieces[-1, AREA], 1)
+        if present.pieces[:, LEVEL].max() < CROWD or not overall:
+            crowd = present = _step_function(_NONE, _NONE, self.step_count)
+        else:
+            starts, ends = _runs(holds)
+            column, time = np.divmod(starts, self.columns.stride)
+            series = (
+                np.searchsorted(self.columns.first_column, column, "right") - 1 if len(self.columns.steps) else _NONE
+            )
+            crowd = self._over_steps(series, time, time + ends - starts)
+        return Consequent(holds, crowd, present, int(low.min()), int(high.max()), int((high - low).min()) + 1, overall)
+
+
+@dataclass(frozen=True)
+class ChanceSums:
+    """The task for a group of consequents. It gives their rules, and the kernel's sums for those."""
+
+    sides: RuleSides
+    shifts: Shifts
+    wanted: ndarray  # by rule and shift
+    window: Window
+    items: int
+    axes: slice
+    ends: tuple[int, int]
+    in_order: bool  # whether the clumps of hits are needed, for which each rule's firings must be sorted
+
+    def __call__(self, gathered: Gathered, in_group: ndarray) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+        sides, (first, last) = self.sides, self.ends
+        rules = np.flatnonzero(in_group[sides.consequent])
+        rules = rules[np.argsort(sides.consequent[rules], kind="stable")]
+        sums, totals = np.zeros((len(rules), self.wanted.shape[1], 4)), np.zeros((len(rules), 5))
+        overall = np.full((len(rules), 2), np.nan)  # the consequent's rate, and whether there was a crowd
+        if column_sizes(gathered.boxes[:, self.axes].astype(float)).sum() * (last - first + 2) >= ROOMY:
+            return rules, sums, totals, overall
+        surroundings = Surroundings(gathered, self.window, self.items, self.axes, first, last)
+        lists = surroundings.shifted(gathered.firings)
+        if self.in_order:
+            lists = lists.take(np.argsort(sort_key([lists.number, lists.series, *lists.position[::-1]]), kind="stable"))
+        arrays = lists.series, np.ascontiguousarray(lists.position), lists.weight
+        extent, moves = (
+            extents(lists, sides.antecedent[rules]),
+            np.ascontiguousarray(sides.offsets[rules][:, :, self.axes]),
+        )
+        wanted, ends = self.wanted[rules], np.cumsum(np.bincount(sides.consequent[rules], minlength=len(in_group)))
+        for number in np.flatnonzero(in_group):
+            own, y = (
+                slice(ends[number - 1] if number else 0, ends[number]),
+                surroundings.consequent(sides.consequents[number]),
+            )
+            firings = Firings(*arrays, extent[own], moves[own])
+            sum_chances(surroundings.columns, y, firings, self.shifts, wanted[own], sums[own], totals[own])
+            overall[own] = y.overall, len(y.present.pieces) > 1
+        return rules, sums, totals, overall
