@@ -102,12 +102,16 @@ def test_predictions_have_real_times_and_series(model):
     assert [(row.item, row.came_true) for row in every.collect()] == [("open", True), ("shut", None)]
 
 
-def test_baskets_get_suggestions_and_fishers_test(spark):
+def test_baskets_get_suggestions_and_are_certified_only_by_enough_of_them(spark):
     baskets = pd.DataFrame({"items": [["tea", "milk"]] * 4 + [["jam"]] * 4})
     model = itx.mine(baskets, items="items", min_count=4)
     suggested = model.predict(pd.DataFrame({"items": [["tea"], ["tea", "milk"], ["jam"]]}))
     assert [(row["items"], row.item) for row in suggested.collect()] == [(["tea"], "milk")]
-    assert [row.p_value for row in model.evaluate(baskets).collect()] == pytest.approx([1 / 70] * 2)
+    assert "too short to tell" in model.evaluated(baskets)._repr_html_()
+    many = pd.DataFrame({"items": [["tea", "milk"], ["jam", "bread"]] * 100})
+    tested = model.evaluate(many).collect()
+    assert [row.test_baseline for row in tested] == pytest.approx([0.5] * 2, abs=0.01)
+    assert max(row.q_value for row in tested) < 0.001
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,9 @@ class Model:
             support - antecedent_support * consequent_support.
         conviction : double
             (1 - consequent_support) / (1 - confidence). It is infinite at confidence 1.
+        baseline : double
+            How often Y usually holds in the circumstances in which X did: the same series and time of day, say, or
+            baskets of that size. It is null for all but the best rules (see `max_tested`).
         unweighted_support : double
             Only with weights: the support without them.
 
@@ -145,10 +148,11 @@ class Model:
         return Applier(self._spark, self.summary, self._tables["rules"], self._learned)
 
     def best_rules(self, count: int = 12) -> pa.Table:
-        """The rules that most surely beat their base rate, best first.
+        """The rules that most surely beat their baseline, best first.
 
-        They are ranked by the Wilson lower bound of their confidence, minus `consequent_support`. At most three share
-        a consequent, unless the model was mined with the option `consequent`.
+        They are ranked by the Wilson lower bound of their confidence, minus the greater of `baseline` and
+        `consequent_support`. Rules with no baseline come last. Rules that differ only in their offsets are listed once.
+        At most three share a consequent, unless the model was mined with the option `consequent`.
 
         Parameters
         ----------
@@ -195,7 +199,7 @@ class Model:
 
     @takes_options(Options, CHANGEABLE)
     def evaluate(self, source: Any = None, **options: Any) -> DataFrame:
-        """Test the rules on other data. It takes one scan of that data, and a few more for the p-values.
+        """Test the rules on other data, and certify those that beat their baseline there.
 
         Parameters
         ----------
@@ -214,12 +218,13 @@ class Model:
             `freq` and `antecedent_freq` in the test data.
         prediction_rate : double
             Their ratio, which is the confidence in the test data.
-        test_base_rate, test_lift : double
-            `consequent_support` and `lift` in the test data.
+        test_base_rate, test_lift, test_baseline : double
+            `consequent_support`, `lift` and `baseline` in the test data.
         persistence_rate : double
             The naive forecast to compare with: how often Y's first item follows itself at the rule's lead.
         p_value, q_value : double
-            Whether the rule beats chance in the test data. `q_value` allows for the number of rules tested.
+            Whether the rule beats `test_baseline`. `q_value` allows for the number of rules tested, and at 0.05 or less
+            it certifies the rule. Both are null if the data is too short to tell.
 
         Examples
         --------

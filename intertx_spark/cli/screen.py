@@ -6,6 +6,7 @@ from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import Row, meaning
 from intertx_spark.errors import counted, listing
 from intertx_spark.model.display import labels_by_item, percent
+from intertx_spark.model.findings import Findings, findings, held_out_record, is_certified, training_record, verdict
 from intertx_spark.options import Options
 
 if TYPE_CHECKING:
@@ -31,29 +32,28 @@ def _found(summary: dict[str, Any], options: Options) -> str:
     return f"{found}: {', '.join(kinds + backward)}"
 
 
-def _figures(rule: Row, weighted: bool) -> str:
-    confidence = f"{'weighted ' if weighted else ''}confidence {percent(rule['confidence'])}"
-    held = f"held {rule['freq']:,} of {counted(rule['antecedent_freq'], 'time')}"
+def _times(freq: int, trials: int) -> str:
+    return f"{freq:,} of {counted(trials, 'time')}"
+
+
+def _figures(rule: Row) -> str:
     lift = f"{rule['lift']:,.{2 if rule['lift'] < 2 else 1}f}"
-    return f"{held}: {confidence}, base rate {percent(rule['consequent_support'])}, lift {lift}"
+    figures = (
+        f"{_times(rule['freq'], rule['antecedent_freq'])}, base rate {percent(rule['consequent_support'])}, lift {lift}"
+    )
+    if rule["baseline"] is None:
+        return f"{figures}; no baseline"
+    return figures if rule["score"] > 0 else f"{figures}; not clearly more often than usual"
 
 
 def _weighted_support(rule: Row) -> str:
     return f"weighted support {percent(rule['support'])}, unweighted {percent(rule['unweighted_support'])}"
 
 
-def _held_out(rule: Row) -> list[str]:
-    if rule["prediction_rate"] is None:
-        return ["held out: its conditions never arose"]
-    right = f"right {rule['test_freq']:,} of {counted(rule['test_antecedent_freq'], 'time')}"
-    baselines = {"base rate": rule["test_base_rate"], "persistence": rule["persistence_rate"]}
-    against = [f"{name} {percent(share)}" for name, share in baselines.items() if share is not None]
-    q = rule["q_value"]
-    luck = "not tested for luck" if q is None else f"{'unlikely to' if q <= 0.05 else 'could'} be luck (q {q:.2g})"
-    return [
-        f"held out: {right}, prediction rate {percent(rule['prediction_rate'])}",
-        "; ".join(filter(None, [", ".join(against), luck])),
-    ]
+def _held_out_figures(rule: Row) -> str:
+    shares = {"base rate": rule["test_base_rate"], "persistence": rule["persistence_rate"]}
+    against = [f"{name} {percent(share)}" for name, share in shares.items() if share is not None]
+    return ", ".join([_times(rule["test_freq"], rule["test_antecedent_freq"]), *against])
 
 
 def _with_labels(rule: Row, labels: dict[str, str]) -> Row:
@@ -76,14 +76,17 @@ def show_rules(
         terminal.line(rule["rule"], "bold cyan", label=f"{rank:>{digits}}  ", label_style="dim")
         if options.lagged and options.time:
             terminal.line(meaning(_with_labels(rule, names), step), label=indent)
-        terminal.line(_figures(rule, options.weighted), "dim", label=indent)
+        terminal.line(training_record(rule, options), label=indent)
+        terminal.line(_figures(rule), "dim", label=indent)
         if "unweighted_support" in rule:
             terminal.line(_weighted_support(rule), "dim", label=indent)
         if "prediction_rate" in rule:
-            outcome, *comparison = _held_out(rule)
-            terminal.line(outcome, label=indent)
-            for line in comparison:
-                terminal.line(line, "dim", label=indent + " " * len("held out: "))
+            terminal.line(held_out_record(rule, options), label=f"{indent}held out: ", label_style="")
+        if rule.get("prediction_rate") is not None:
+            figures = f"{_held_out_figures(rule)}; {verdict(rule['q_value'])}"
+            terminal.line(
+                figures, "green" if is_certified(rule["q_value"]) else "dim", label=indent + " " * len("held out: ")
+            )
         if column:
             terminal.line(f"{column} {'null' if rule[column] is None else format(rule[column], ',.7g')}", label=indent)
 
@@ -113,10 +116,16 @@ def show_evaluation(terminal: Terminal, facts: dict[str, Any]) -> None:
     elif source:
         held_out += f" of {listing(source, 3)}"
     terminal.line(f"on {held_out}", label="Tested ")
-    if facts["tested"]:
-        passed = f"{facts['significant']:,} of {counted(facts['tested'], 'tested rule')}"
-        terminal.line(f"{passed} did better there than luck would (q <= 0.05)", label=" " * 7)
     show_notes(terminal, facts["notes"])
+
+
+def show_findings(terminal: Terminal, found: Findings) -> None:
+    if found.warning:
+        terminal.line(found.warning, "bold yellow")
+    for remark in found.remarks:
+        terminal.line(remark)
+    for allowance in found.allowances:
+        terminal.line(allowance, "dim")
 
 
 def show_result(
@@ -129,10 +138,14 @@ def show_result(
     show_notes(terminal, summary["notes"])
     if "evaluation" in summary:
         show_evaluation(terminal, summary["evaluation"])
+    found = findings(summary, options)
+    if summary["rules"]:
+        terminal.line()
+        show_findings(terminal, found)
     if "periods" in summary:
         show_periods(terminal, summary["periods"])
     if best:
-        terminal.heading("Best rules, by how surely they beat their base rate")
+        terminal.heading(f"{found.heading}, {found.order}")
         show_rules(terminal, best, options, labels)
     if any(rule.get("persistence_rate") is not None for rule in best):
         terminal.line()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from intertx_spark.errors import IntertxError, listing
 from intertx_spark.items.patterns import Pattern, display_names
-from intertx_spark.model.ranking import SCORE_COLUMNS, scores
+from intertx_spark.mining.apply.scores import SCORE_COLUMNS, rank_keys, scores
 from intertx_spark.storage.saved import Page, SavedResult
 
 SCORE = "score"
@@ -43,7 +43,7 @@ class Selection:
         for page in self._pages:
             rows = self._matching(page)
             self.matched += len(rows)
-            key = _figures(page, query.sort)[rows] * (1 if query.ascending else -1)
+            key = _sort_keys(page, query.sort)[rows] * (1 if query.ascending else -1)
             best = np.argsort(key, kind="stable")[: query.limit]  # nulls go last either way
             self._rows.append(rows[best])
             keys.append(key[best])
@@ -80,9 +80,9 @@ class Selection:
     def _matching(self, page: Page) -> np.ndarray:
         query, kept = self._query, np.ones(len(page), bool)
         for name, bound in query.least.items():
-            kept &= _figures(page, name) >= bound
+            kept &= page.numbers([name])[name] >= bound
         for name, bound in query.most.items():
-            kept &= _figures(page, name) <= bound
+            kept &= page.numbers([name])[name] <= bound
         rows = np.flatnonzero(kept)
         if not (len(rows) and (query.antecedent or query.consequent or query.require)):
             return rows
@@ -109,12 +109,12 @@ class Selection:
         return np.bincount(pc.list_parent_indices(lists).to_numpy()[found], minlength=len(lists))
 
 
-def _figures(page: Page, name: str) -> np.ndarray:
-    return scores(**page.numbers(SCORE_COLUMNS)) if name == SCORE else page.numbers([name])[name]
+def _sort_keys(page: Page, name: str) -> np.ndarray:
+    return rank_keys(**page.numbers(SCORE_COLUMNS)) if name == SCORE else page.numbers([name])[name]
 
 
 def _scored(page: Page, rows: np.ndarray) -> pa.Table:
-    return page.take(rows).append_column(SCORE, pa.array(_figures(page, SCORE)[rows], pa.float64()))
+    return page.take(rows).append_column(SCORE, pa.array(scores(**page.numbers(SCORE_COLUMNS))[rows], pa.float64()))
 
 
 def _memory_mapped(table: pa.Table, file: Path) -> pa.Table:

@@ -1,4 +1,4 @@
-"""The rules most worth a look: those whose confidence, at its lower bound, is furthest above the base rate."""
+"""The rules most worth a look: those whose confidence, at its lower bound, is furthest above their baseline."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,55 +6,57 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from intertx_spark.mining.apply.scores import SCORE_COLUMNS, rank_keys, scores
 from intertx_spark.storage.saved import Page, RulePage, SavedPage
 
-SCORE_COLUMNS = ("confidence", "antecedent_freq", "consequent_support")
-_Z_95 = 1.959963984540054
 _BATCH_ROWS = 1 << 17
 _FIRST_BATCH_ROWS = 256
-_CANDIDATE = pa.schema({"score": pa.float64(), "key": pa.string(), "page": pa.int64(), "row": pa.int64()})
+_CANDIDATE = pa.schema(
+    {"key": pa.float64(), "consequent": pa.string(), "antecedent": pa.string(), "page": pa.int64(), "row": pa.int64()}
+)
 _FETCHED = -1  # the page of a candidate whose columns have been fetched
 
 
-def scores(confidence: np.ndarray, antecedent_freq: np.ndarray, consequent_support: np.ndarray) -> np.ndarray:
-    """Wilson's 95% lower bound of the confidence, minus the base rate. A rule with a null figure scores -inf."""
-    hits = confidence * antecedent_freq
-    spread = _Z_95 * np.sqrt(np.maximum(hits * (1 - confidence), 0) + _Z_95**2 / 4)
-    score = (hits + _Z_95**2 / 2 - spread) / (antecedent_freq + _Z_95**2) - consequent_support
-    return np.where(np.isnan(score), -np.inf, score)
-
-
-def best_rules(pages: Iterable[Page], count: int, per_consequent: int | None = 3) -> pa.Table:
+def best_rules(pages: Iterable[Page], count: int, per_consequent: int | None = 3, every_lag: bool = False) -> pa.Table:
     """The `count` best rules with their `score`, best first, and at most `per_consequent` for one set of items.
 
+    Of the rules with the same items on each side, only the best is listed, unless `every_lag` is set.
     Ties go to the shorter antecedent and then by text, so neither the order nor the size of the pages matters.
     With no page at all, `score` is the only column.
     """
-    top = _TopRules(max(count, 0), per_consequent)
+    top = _TopRules(max(count, 0), per_consequent, every_lag)
     for number, page in enumerate(pages):
         top.offer(number, page)
-    return top.fetch_best()
+    top.fetch_best()
+    if top.best is None:
+        return pa.table({"score": pa.array([], pa.float64())})
+    score = scores(*(top.best[name].to_numpy() for name in SCORE_COLUMNS))
+    return top.best.drop_columns("key").append_column("score", pa.array(score, pa.float64()))
 
 
 class _TopRules:
-    """The best rules so far. Whole rows are slow to fetch, so candidates are tracked by score and consequent."""
+    """The best rules so far. Whole rows are slow to fetch, so candidates are tracked by rank key and items."""
 
-    def __init__(self, count: int, cap: int | None) -> None:
-        self.count, self.cap = count, cap
+    def __init__(self, count: int, cap: int | None, every_lag: bool) -> None:
+        self.count, self.cap, self.every_lag = count, count if cap is None else cap, every_lag
+        self.by_consequent = cap is not None
         self.candidates = _CANDIDATE.empty_table()
         self.pages: dict[int, Page] = {}  # those with candidates yet to be fetched
         self.best: pa.Table | None = None
-        self.floor = -np.inf if count else np.inf  # the score of the last place, once the list is full
+        self.floor = -np.inf if count else np.inf  # the key of the last place, once the list is full
         self.capped = self.candidates  # the worst candidate of each consequent that has reached the cap
 
     def offer(self, number: int, page: Page) -> None:
-        score = scores(**page.numbers(SCORE_COLUMNS))
-        for batch in self._batches(page, score):
-            rows = batch[score[batch] >= self.floor]
-            if len(rows):
-                columns = [score[rows], self._keys(page, rows), np.full(len(rows), number), rows]
+        key = rank_keys(**page.numbers(SCORE_COLUMNS))
+        for batch in self._batches(page, key):
+            rows = batch[key[batch] >= self.floor]
+            consequents = _items(page, "consequent", rows, self.by_consequent or not self.every_lag)
+            bars = self.capped["key"].take(pc.index_in(consequents, self.capped["consequent"].combine_chunks()))
+            hopeful = key[rows] >= bars.fill_null(-np.inf).to_numpy()
+            if len(rows := rows[hopeful]):
+                sides = consequents.filter(hopeful), _items(page, "antecedent", rows, not self.every_lag)
                 self.pages[number] = page
-                self._admit(pa.table(columns, schema=_CANDIDATE))
+                self._admit(pa.table([key[rows], *sides, np.full(len(rows), number), rows], schema=_CANDIDATE))
             # Only whole rows can break ties, so many of them must be fetched to bound the memory.
             if len(self.candidates) > self.count + _BATCH_ROWS:
                 self.fetch_best()
@@ -63,70 +65,84 @@ class _TopRules:
         if self.best is None and not self.pages:
             self.best = _fetch(page, self.candidates.slice(0, 0))  # an empty answer has the columns too
 
-    def fetch_best(self) -> pa.Table:
+    def fetch_best(self) -> None:
         """Fetches the candidates, and keeps exactly the best rules so far."""
         fetched = [] if self.best is None else [self.best]
         for number, page in self.pages.items():
             fetched.append(_fetch(page, self.candidates.filter(pc.field("page") == number)))
         if not fetched:
-            return self.candidates.select(["score"])
+            return
         rules = pa.concat_tables(fetched, promote_options="permissive")
         length = pc.list_value_length(rules["antecedent"])
-        ties = pa.table({"score": rules["score"], "length": length, "rule": rules["rule"]})
-        order = pc.sort_indices(ties, [("score", "descending"), ("length", "ascending"), ("rule", "ascending")])
-        keys = _item_sets(rules["consequent"]).take(order)
-        chosen = np.flatnonzero(_places(keys)[0] < (self.count if self.cap is None else self.cap))[: self.count]
-        self.best, self.pages = rules.take(order.take(chosen)), {}
-        nowhere = np.full(len(chosen), _FETCHED)
-        self.candidates = pa.table([self.best["score"], keys.take(chosen), nowhere, nowhere], schema=_CANDIDATE)
-        return self.best
+        ties = pa.table({"key": rules["key"], "length": length, "rule": rules["rule"]})
+        order = pc.sort_indices(ties, [("key", "descending"), ("length", "ascending"), ("rule", "ascending")])
+        nowhere = np.full(len(rules), _FETCHED)
+        sides = _item_sets(rules["consequent"]), _item_sets(rules["antecedent"])
+        pool = pa.table([rules["key"], *sides, nowhere, nowhere], schema=_CANDIDATE).take(order)
+        distinct = np.flatnonzero(self._leaders(pool) == np.arange(len(pool)))
+        chosen = distinct[_places(self._groups(pool)[distinct]) < self.cap][: self.count]
+        self.best, self.candidates, self.pages = rules.take(order.take(chosen)), pool.take(chosen), {}
 
-    def _batches(self, page: Page, score: np.ndarray) -> Iterator[np.ndarray]:
-        rows = np.flatnonzero(score >= self.floor)
+    def _batches(self, page: Page, key: np.ndarray) -> Iterator[np.ndarray]:
+        rows = np.flatnonzero(key >= self.floor)
         first = self.count + _FIRST_BATCH_ROWS
         if isinstance(page, SavedPage):
             yield rows  # a row group is decoded whole, however few rows are wanted
             return
         if len(rows) > first:
             # The best few usually raise the floor above all the others.
-            rows = rows[np.argpartition(-score[rows], first)]
+            rows = rows[np.argpartition(-key[rows], first)]
         yield from np.split(rows, range(first, len(rows), _BATCH_ROWS))
 
-    def _keys(self, page: Page, rows: np.ndarray) -> pa.Array:
-        if self.cap is None:
-            return pa.repeat("", len(rows))
-        return _item_sets(page.consequents(rows) if isinstance(page, RulePage) else page.take(rows)["consequent"])
+    def _groups(self, pool: pa.Table) -> np.ndarray:
+        """A number that the candidates under one cap share."""
+        return _codes(pool["consequent"]) if self.by_consequent else np.zeros(len(pool), np.int64)
+
+    def _leaders(self, pool: pa.Table) -> np.ndarray:
+        """For each candidate, the row of the first that it may not be listed with. That may be its own."""
+        if self.every_lag:
+            return np.arange(len(pool))
+        pairs = _codes(pool["consequent"]) * len(pool) + _codes(pool["antecedent"])
+        _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
+        return first[pair]
 
     def _admit(self, newcomers: pa.Table) -> None:
         """Keeps every rule that could be among the best, however the ties fall."""
-        bars = self.capped["score"].take(pc.index_in(newcomers["key"], self.capped["key"].combine_chunks()))
-        newcomers = newcomers.filter(pc.greater_equal(newcomers["score"], bars.fill_null(-np.inf)))
-        pool = pa.concat_tables([self.candidates, newcomers]).sort_by([("score", "descending")])
-        score = pool["score"].to_numpy()
-        cap = self.count if self.cap is None else self.cap
-        place, group = _places(pool["key"].combine_chunks())
-        last = np.flatnonzero(place == cap - 1)
+        pool = pa.concat_tables([self.candidates, newcomers]).sort_by([("key", "descending")])
+        key, group, leader = pool["key"].to_numpy(), self._groups(pool), self._leaders(pool)
+        distinct = np.flatnonzero(leader == np.arange(len(pool)))
+        place = _places(group[distinct])
+        last = distinct[place == self.cap - 1]
         bar = np.full(len(pool), -np.inf)
-        bar[group[last]] = score[last]
-        if len(allowed := score[place < cap]) >= self.count:
+        bar[group[last]] = key[last]
+        if len(allowed := key[distinct[place < self.cap]]) >= self.count:
             self.floor = allowed[self.count - 1]
-        self.capped = pool.take(last[score[last] >= self.floor])
-        self.candidates = pool.filter(score >= np.maximum(bar[group], self.floor))
+        self.capped = pool.take(last[key[last] >= self.floor])
+        self.candidates = pool.filter(key >= np.maximum(np.maximum(bar[group], key[leader]), self.floor))
         self.pages = {n: self.pages[n] for n in pc.unique(self.candidates["page"]).to_pylist() if n != _FETCHED}
 
 
 def _fetch(page: Page, candidates: pa.Table) -> pa.Table:
-    return page.take(candidates["row"].to_numpy()).append_column("score", candidates["score"])
+    return page.take(candidates["row"].to_numpy()).append_column("key", candidates["key"])
 
 
-def _places(keys: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """For each key, how many equal ones come before it, and a number that it shares with just those."""
-    group = keys.dictionary_encode().indices.to_numpy()
+def _items(page: Page, side: str, rows: np.ndarray, needed: bool) -> pa.Array:
+    if not (needed and len(rows)):
+        return pa.repeat("", len(rows))
+    return _item_sets(page.sides(side, rows) if isinstance(page, RulePage) else page.take(rows)[side])
+
+
+def _codes(texts: pa.ChunkedArray) -> np.ndarray:
+    return texts.combine_chunks().dictionary_encode().indices.to_numpy().astype(np.int64)
+
+
+def _places(group: np.ndarray) -> np.ndarray:
+    """For each number, how many equal ones come before it."""
     order = np.argsort(group, kind="stable")
     sizes = np.bincount(group)
     place = np.empty(len(group), np.int64)
     place[order] = np.arange(len(group)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return place, group
+    return place
 
 
 def _item_sets(sides: pa.Array | pa.ChunkedArray) -> pa.Array:

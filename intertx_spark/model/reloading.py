@@ -46,7 +46,9 @@ def _arrays(table: pa.Table, options: Options, window: Window) -> _PageArrays:
     encoded = entries.field("item").dictionary_encode()
     item, slot = np.full((2, len(table), int(column.max()) + 1), -1, np.int32)
     item[row, column], slot[row, column] = encoded.indices.to_numpy(), window.slot_of(low, high)
-    columns = {name: table[name].to_numpy() for name in _STORED + ["unweighted_support"] * options.weighted}
+    columns = {
+        name: table[name].to_numpy() for name in [*_STORED, "baseline"] + ["unweighted_support"] * options.weighted
+    }
     return _PageArrays(encoded.dictionary, item, slot, ((1 << y_size) - 1) << x_size, columns)
 
 

@@ -82,9 +82,9 @@ class EncodedPage:
     def numbers(self, names: Any) -> dict[str, ndarray]:
         return {name: measure(self.batch.columns, name) for name in names}
 
-    def consequents(self, rows: Any) -> pa.Array:
+    def sides(self, name: str, rows: Any) -> pa.Array:
         batch = self.batch.take(rows)
-        return self.form.lists(side_of(self.form.dictionary, batch, in_consequent(batch)))
+        return self.form.lists(side_of(self.form.dictionary, batch, in_consequent(batch) == (name == "consequent")))
 
     def take(self, rows: Any) -> pa.Table:
         return pa.Table.from_batches([self.form.batch(self.batch.take(np.asarray(rows, np.int64)))])

@@ -27,7 +27,7 @@ MOST_SAMPLED = 2000
 def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]], labels: pa.Table | None = None) -> bytes:
     """The report of a run. `pages` gives its rules afresh at each call, and they are read a page at a time."""
     options, names = Options.of_run(summary), labels_by_item(labels)
-    rules = rule_rows(best_rules(pages(), MOST_LISTED, None), options, names)
+    rules = rule_rows(best_rules(pages(), MOST_LISTED, None, every_lag=True), options, names)
     sample = sample_of(pages(), summary["rules"], MOST_SAMPLED) if summary["rules"] > len(rules) else []
     charts = [
         strength(rules, sample),

@@ -4,7 +4,6 @@ import html
 from dataclasses import dataclass
 from typing import Any
 
-from intertx_spark.model.display import percent
 from intertx_spark.options import Options
 from intertx_spark.report.pairs import PairRules
 from intertx_spark.report.rows import Row
@@ -12,7 +11,6 @@ from intertx_spark.report.wording import figure, shortened, timed
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#2563b0", "#d9661f", "#15866b", "#a9b2bf"
 _SHADES = [[0, "#b9d7ee"], [0.5, "#3f83c5"], [1, "#12306b"]]
-_SIGNIFICANT = 0.05
 _MOST_TICKS = 25
 
 
@@ -44,7 +42,7 @@ def held_out(rules: list[Row]) -> Chart | None:
     groups: dict[tuple[str, str], list[int]] = {}
     for place, rule in enumerate(rules):
         if rule.get("prediction_rate") is not None:
-            groups.setdefault(_verdict(rule["q_value"]), []).append(place)
+            groups.setdefault(_verdict(rule), []).append(place)
     if not groups:
         return None
     traces = [
@@ -128,10 +126,10 @@ def periods(listed: list[Row]) -> Chart | None:
     return Chart("periods", "Periods", caption, _spec(traces, xaxis, yaxis, **layout), True)
 
 
-def _verdict(q_value: float | None) -> tuple[str, str]:
-    if q_value is None:
-        return "not tested for luck", _GREY
-    return (f"held up (q ≤ {_SIGNIFICANT})", _GREEN) if q_value <= _SIGNIFICANT else ("could be luck", _ORANGE)
+def _verdict(rule: Row) -> tuple[str, str]:
+    if rule["q_value"] is None:
+        return "not tested", _GREY
+    return ("certified", _GREEN) if rule["certified"] else ("not certified", _ORANGE)
 
 
 def _plain(text: str) -> str:
@@ -140,7 +138,7 @@ def _plain(text: str) -> str:
 
 
 def _hover(rule: Row) -> str:
-    measures = f"confidence {percent(rule['confidence'])}, lift {figure(rule['lift'])}"
+    measures = f"{_plain(rule['record'])}<br>lift {figure(rule['lift'])}"
     return f"{_plain(shortened(rule['rule'], 90))}<br>{measures}"
 
 

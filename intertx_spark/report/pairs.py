@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from intertx_spark.model.ranking import SCORE_COLUMNS, scores
+from intertx_spark.mining.apply.scores import SCORE_COLUMNS, rank_keys
 from intertx_spark.model.tables import EncodedPage
 from intertx_spark.options import Options
 from intertx_spark.report.rows import Row, rule_rows
@@ -31,7 +31,7 @@ def strongest_pairs(pages: Iterable[Page], options: Options, labels: dict[str, s
     for batch in _pair_rules(pages):
         total += len(batch)
         pool = batch if held is None else pa.concat_tables([held, batch], promote_options="permissive")
-        held = pool.take(pc.sort_indices(pool, [("score", "descending"), ("rule", "ascending")])[:MOST_HELD])
+        held = pool.take(pc.sort_indices(pool, [("key", "descending"), ("rule", "ascending")])[:MOST_HELD])
     if held is None:
         return PairRules()
     first, second = (pc.list_flatten(held[side]).combine_chunks() for side in ("antecedent", "consequent"))
@@ -55,8 +55,8 @@ def _pair_rules(pages: Iterable[Page]) -> Iterator[pa.Table]:
             rules = page.take(rows[start : start + _BATCH_ROWS])
             size = pc.add(pc.list_value_length(rules["antecedent"]), pc.list_value_length(rules["consequent"]))
             if len(rules := rules.filter(pc.equal(size, 2))):
-                score = scores(*(rules[name].to_numpy() for name in SCORE_COLUMNS))
-                yield rules.append_column("score", pa.array(score))
+                key = rank_keys(*(rules[name].to_numpy() for name in SCORE_COLUMNS))
+                yield rules.append_column("key", pa.array(key))
 
 
 def _codes(items: pa.Array) -> np.ndarray:

@@ -7,17 +7,26 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from intertx_spark.model.findings import held_out_record, is_certified, training_record, verdict
 from intertx_spark.model.tables import offset_names
 from intertx_spark.options import Options
 from intertx_spark.storage.saved import Page
 
 Row = dict[str, Any]
-_TRAINING = ("lead", "freq", "antecedent_freq", "support", "confidence", "consequent_support", "lift")
-_TESTING = ("test_freq", "test_antecedent_freq", "prediction_rate", "test_base_rate", "persistence_rate", "q_value")
+_TRAINING = ("lead", "freq", "antecedent_freq", "support", "confidence", "consequent_support", "lift", "baseline")
+_TESTING = (
+    "test_freq",
+    "test_antecedent_freq",
+    "prediction_rate",
+    "test_base_rate",
+    "test_baseline",
+    "persistence_rate",
+    "q_value",
+)
 
 
 def rule_rows(rules: pa.Table, options: Options, labels: dict[str, str]) -> list[Row]:
-    """Each rule's text, figures and `items`: the name, whether it is in the consequent, and the offsets."""
+    """Each rule's text, figures, sentences and `items`: the name, whether it is in the consequent, and the offsets."""
     if not len(rules):
         return []
     measures = [name for name in _TRAINING + _TESTING if name in rules.column_names]
@@ -33,7 +42,11 @@ def rule_rows(rules: pa.Table, options: Options, labels: dict[str, str]) -> list
             for side in ("antecedent", "consequent")
             for entry in rule[side]
         ]
-        rows.append({"rule": rule["rule"], "items": items} | {name: finite(rule[name]) for name in measures})
+        row = {"rule": rule["rule"], "items": items, "record": training_record(rule, options)}
+        if "q_value" in rule:
+            row["test_record"] = held_out_record(rule, options)
+            row |= {"verdict": verdict(rule["q_value"]), "certified": is_certified(rule["q_value"])}
+        rows.append(row | {name: finite(rule[name]) for name in measures})
     return rows
 
 

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from intertx_spark.model.findings import findings
 from intertx_spark.options import Options
 
 _MOST_CHARACTERS = 300
@@ -35,7 +36,7 @@ def facts(summary: dict[str, Any], options: Options) -> dict[str, Any]:
         (summary["rules"], "rules"),
         (summary.get("forecast_rules") if timed(options) else None, "forecasts"),
         (test.get("transactions"), "held-out transactions"),
-        (test.get("significant"), f"of {test.get('tested', 0):,} tested rules held up"),
+        (test["significant"] if test.get("tested") else None, f"of {test.get('tested', 0):,} tested rules certified"),
     ]
     sources = [name.rstrip("/").rpartition("/")[2] for name in (summary.get("input") or {}).get("files") or []]
     more = f" and {len(sources) - 2:,} more" if len(sources) > 2 else ""
@@ -43,6 +44,7 @@ def facts(summary: dict[str, Any], options: Options) -> dict[str, Any]:
         "source": ", ".join(sources[:2]) + more or options.table,
         "counts": [(f"{count:,}", name) for count, name in counts if count is not None],
         "notes": [*summary.get("notes", []), *test.get("notes", [])],
+        "findings": findings(summary, options),
         "total": summary["rules"],
         "rules_wanted": options.rules,
         "tested": bool(test),
@@ -54,7 +56,6 @@ def settings(summary: dict[str, Any], options: Options) -> list[tuple[str, str]]
     """How the run went, then the options that differ from their defaults."""
     defaults = Options.parse({})
     run = {name: summary.get(name) for name in ("intertx_version", "algorithm", "scans", "seconds")}
-    run["shuffle_steps"] = (summary.get("evaluation") or {}).get("shuffle_steps")
     chosen = {
         name: value
         for name, value in summary["options"].items()

@@ -17,6 +17,7 @@ import numpy as np
 from intertx_spark.errors import IntertxError, RunFailure, is_bad_path
 from intertx_spark.fs.credentials import redact
 from intertx_spark.fs.locations import Location
+from intertx_spark.storage.upgrading import upgraded_summary
 
 FORMAT_VERSION = 2
 SUMMARY = "summary.json"
@@ -94,10 +95,7 @@ def read_summary(file: Location) -> dict[str, Any] | None:
         version = summary["format_version"]
         if version <= FORMAT_VERSION:
             Manifest.of(summary)
-            # In format 1, a range never included step 0. A key records that, so that it survives being saved again.
-            if version <= 1 and summary.get("options", {}).get("within"):
-                summary["ranges_skip_origin"] = True
-            return summary
+            return upgraded_summary(summary) if version <= 1 else summary
     except (ValueError, KeyError, TypeError, AttributeError):
         raise IntertxError(f"{file} is damaged, or is not intertx's. Give another folder.") from None
     raise IntertxError(

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from intertx_spark.errors import IntertxError, RunFailure, listing
 from intertx_spark.fs.locations import Location
 from intertx_spark.storage.manifest import Manifest, current_summary, explained
+from intertx_spark.storage.upgrading import column_sources
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -32,9 +33,9 @@ class Page(Protocol):
 
 @runtime_checkable
 class RulePage(Page, Protocol):
-    """A page of rules whose consequents can be read without the other columns."""
+    """A page of rules whose antecedents or consequents can be read without the other columns."""
 
-    def consequents(self, row_indexes: np.ndarray) -> pa.Array | pa.ChunkedArray: ...
+    def sides(self, name: str, row_indexes: np.ndarray) -> pa.Array | pa.ChunkedArray: ...
 
 
 class SavedResult:
@@ -52,6 +53,7 @@ class SavedResult:
             return [self._whole_file(table, name, size) for name, size in self._parts(table).items()]
 
     def frame(self, spark: "SparkSession", table: str) -> "DataFrame":
+        from pyspark.sql.functions import lit
         from pyspark.sql.pandas.types import from_arrow_schema
 
         # Giving the schema saves the job that would infer it.
@@ -59,7 +61,12 @@ class SavedResult:
             schema = from_arrow_schema(parquet.schema_arrow, prefer_timestamp_ntz=True)
         # The session may be set to skip bad files, which would silently give part of a replaced result.
         reader = spark.read.schema(schema).options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
-        return reader.parquet(*(file.uri for file in self.files(table)))
+        stored = reader.parquet(*(file.uri for file in self.files(table)))
+        sources = column_sources(schema.names)
+        if list(sources) == schema.names:
+            return stored
+        null = lit(None).cast("double")
+        return stored.select(*((stored[source] if source else null).alias(name) for name, source in sources.items()))
 
     def pages(self, table: str) -> Iterator[Page]:
         """A page for each row group. A file with no row group gives an empty page, which still has the columns."""
@@ -149,14 +156,18 @@ class SavedPage:
 
     def _read(self, columns: Sequence[str] | None = None) -> pa.Table:
         with self.saved._parquet(self.table, self.name, self.metadata) as parquet:
-            return parquet.read_row_groups(self.groups, columns, use_threads=False)
+            sources = column_sources(parquet.schema_arrow.names)
+            wanted = {name: sources[name] for name in columns or sources}
+            stored = parquet.read_row_groups(self.groups, list(filter(None, wanted.values())), use_threads=False)
+        nulls = pa.nulls(len(self), pa.float64())
+        return pa.table({name: stored[source] if source else nulls for name, source in wanted.items()})
 
     def numbers(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         columns = self._read(names)
         return {name: columns[name].to_numpy() for name in names}
 
-    def consequents(self, row_indexes: np.ndarray) -> pa.ChunkedArray:
-        return self._read(["consequent"])["consequent"].take(row_indexes)
+    def sides(self, name: str, row_indexes: np.ndarray) -> pa.ChunkedArray:
+        return self._read([name])[name].take(row_indexes)
 
     def take(self, row_indexes: np.ndarray) -> pa.Table:
         return self._read().take(np.asarray(row_indexes, np.int64))

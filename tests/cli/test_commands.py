@@ -66,10 +66,10 @@ def test_the_demo_finds_the_rain_rule_that_pandas_counts(intertx):
 
     result = intertx("demo")
     assert result.status == 0
-    assert (
-        f"If rain=wet and wind=east, expect rain=wet 6h later.\n    held {followed} of {len(rain & wind)} "
-        in result.out
-    )
+    lines = result.out.partition("If rain=wet and wind=east, expect rain=wet 6h later.\n")[2].splitlines()
+    assert lines[0].startswith(f"    held {followed / len(rain & wind):.0%} of the time; usually ")
+    assert lines[1].startswith(f"    {followed} of {len(rain & wind)} times")
+    assert "; certified (q " in lines[3]
     assert Path("intertx-demo/summary.json").exists()
 
 
@@ -86,7 +86,8 @@ def test_a_saved_model_is_evaluated_reported_and_predicts(intertx, events):
     tested = intertx("evaluate", "out", "events.csv", "--output", "tested", "--json")
     assert json.loads(tested.out)["evaluation"]["tested"] == 1
     assert "overlaps the training data" in tested.err
-    assert "held out: right 10 of 10 times, prediction rate 100%" in tested.err
+    assert "held out: held 100% of the time; usually " in tested.err
+    assert "10 of 10 times" in tested.err
     assert "1 of 1 rule matched" in intertx("show", "tested", "--max-q", "1").out
 
     summary = Path("tested/summary.json").read_bytes()

@@ -1,6 +1,6 @@
 import pytest
 
-from intertx_spark.cli.screen import show_rules
+from intertx_spark.cli.screen import show_result, show_rules
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import meaning
 from intertx_spark.model.display import percent
@@ -11,6 +11,7 @@ def rule(text):
     sides = [[part.split("@") for part in side.split(", ")] for side in text.split(" => ")]
     antecedent, consequent = ([{"item": item, "lag": int(lag)} for item, lag in side] for side in sides)
     figures = {"freq": 3, "antecedent_freq": 4, "confidence": 0.75, "consequent_support": 0.125, "lift": 6.0}
+    figures |= {"baseline": 0.7, "score": -0.4}
     return {"rule": text, "antecedent": antecedent, "consequent": consequent, **figures}
 
 
@@ -44,6 +45,19 @@ def test_ranges_and_places_in_words():
 def test_skipped_holes_make_lags_steps_rather_than_times(capsys):
     show_rules(Terminal(), [rule("a@0 => b@2")], Options(time="t", step="1d", maxspan=2, holes="skip"))
     assert "2 steps later" in capsys.readouterr().out
+
+
+def test_a_result_that_beats_nothing_says_so_before_its_rules(capsys):
+    counts = ["rows", "transactions", "empty_transactions", "items", "itemsets", "rules", "forecast_rules"]
+    summary = dict.fromkeys(counts, 1) | {"same_step_rules": 0, "backward_rules": 0, "notes": [], "cycles": ["1w"]}
+    summary["options"] = {"time": "t", "series": "customer", "maxspan": 1}
+    summary["baseline"] = {"rules": 1, "beating": 0, "shuffle_steps": 28, "crowd": False}
+    show_result(Terminal(), summary, [rule("a@0 => b@1")], None)
+    out = capsys.readouterr().out
+    assert out.index("No rule beats its baseline") < out.index("the day of the week") < out.index("a@0 => b@1")
+    assert "Best rules" not in out
+    assert "held 75% of the time; usually 70% for the same customer at such times" in out
+    assert "3 of 4 times, base rate 13%, lift 6.0; not clearly more often than usual" in out
 
 
 def test_shares_never_round_to_all_or_nothing():

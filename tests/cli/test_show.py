@@ -35,6 +35,7 @@ def rules(intertx, monkeypatch):
             "antecedent_freq": 14,
             "confidence": (n + 1) / 14,
             "consequent_support": 0.1,
+            "baseline": None if n == 12 else 0.9 if n == 11 else 0.1,
             "lift": (n * 5 % 13) / 7,
         }
         for n, item in enumerate(ITEMS)
@@ -47,6 +48,7 @@ def rules(intertx, monkeypatch):
 
 def read_csv(name):
     frame = pd.read_csv(name, float_precision="round_trip")
+    frame = frame.astype(object).where(frame.notna(), None)
     frame["rule"] = frame["rule"].str.removeprefix("'")
     frame[["antecedent", "consequent"]] = frame[["antecedent", "consequent"]].map(json.loads)
     return frame.to_dict("records")
@@ -77,9 +79,10 @@ def test_no_csv_cell_starts_a_formula(intertx, rules):
 @pytest.mark.parametrize(
     ("flags", "freqs"),
     [
-        (["--limit", "3"], [13, 12, 11]),
+        (["--limit", "3"], [11, 10, 9]),
+        (["--min-confidence", "0.75"], [11, 12, 13]),
         (["--sort", "freq", "--ascending", "--limit", "2"], [1, 2]),
-        (["--consequent", "y@2", "--min-confidence", "50%"], [12, 9]),
+        (["--consequent", "y@2", "--min-confidence", "50%"], [9, 12]),
         (["--antecedent", "*1", "--antecedent", "Bond", "--max-lead", "1"], [10, 5, 4]),
         (["--require", "@a@0", "--require", "*a"], [7]),
     ],

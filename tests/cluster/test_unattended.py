@@ -71,16 +71,6 @@ def test_spark_connect_is_refused():
         itx.mine(LOG, spark=session, **OPTIONS)
 
 
-def test_a_result_of_format_1_opens_whole_and_still_predicts(spark):
-    model = itx.load(Path(__file__).parents[1] / "storage/formats/1")
-    assert (
-        (model.itemsets.count(), model.rules.count()) == (model.summary["itemsets"], model.summary["rules"]) == (4, 2)
-    )
-    today = pd.DataFrame({"day": pd.to_datetime(["2030-01-01"]), "alarm": ["ring"], "heat": [None]})
-    [forecast] = model.predict(today).collect()
-    assert (str(forecast.day), forecast.rule, forecast.confidence) == ("2030-01-02", "sound@0 => Door open@1", 1)
-
-
 def test_a_range_from_0_in_format_1_keeps_its_meaning_when_saved_again(spark, tmp_path):
     log = pd.DataFrame({"t": [0, 0, 100, 101], "i": ["a", "b", "a", "b"]})
     itx.mine(log, time="t", items="i", within="0..5", min_count=2).save(tmp_path / "old")

@@ -39,14 +39,20 @@ def result(items=("a", "b", "c"), lags=2, labels=None, tested=False, ranged=Fals
     total = len(entries)
     confidence = np.linspace(0.3, 1, total)
     columns = {"confidence": confidence, "support": confidence / 10, "freq": (confidence * 100).astype(int)}
-    same = {"lead": 1, "antecedent_freq": 100, "antecedent_support": 0.1, "consequent_support": 0.2}
+    same = {"lead": 1, "antecedent_freq": 100, "antecedent_support": 0.1, "consequent_support": 0.2, "baseline": 0.25}
     columns |= {name: np.full(total, value) for name, value in same.items()}
     columns["consequent_support"][0] = 0  # an infinite lift
     summary = {"options": options, "rules": total, "itemsets": total, "transactions": 1000, "notes": [str(items[0])]}
+    reach = 64 if parsed.time else None
+    summary |= {
+        "cycles": ["1d"],
+        "baseline": {"rules": total, "beating": total, "shuffle_steps": reach, "crowd": False},
+    }
     if tested:
         columns |= {name: np.full(total, 10) for name in TEST_COUNTS}
         columns |= {name: np.where(np.arange(total) == 1, np.nan, 1 - confidence) for name in TEST_SHARES}
         summary["evaluation"] = {"transactions": 500, "tested": total, "significant": 2, "notes": []}
+        summary["evaluation"] |= {"cycles": [], "shuffle_steps": 64, "crowd": False, "too_short": False}
     batch, form = (
         EncodedBatch(entries, columns, np.full(total, 2, np.uint8)),
         TableDecoder(dictionary, parsed, names.type, tested),
@@ -120,6 +126,18 @@ def test_markup_stays_text_and_the_table_works_in_a_browser(browse):
     assert seen["clicked"] == ["21"]
 
 
+def test_the_page_and_the_notebook_lead_with_a_bad_verdict_and_say_what_is_usual(browse):
+    summary, pages = result(tested=True, series="<b>shop")
+    summary["evaluation"]["significant"] = 0
+    report, notebook = render(summary, pages), html.unescape(notebook_summary(summary, best_rules(pages(), 8)))
+    lead, heading, detail = browse(report, 'return ["main > *", "h2", "#detail"].map((query) => texts(query)[0]);')
+    assert lead.startswith("No rule is certified")
+    assert heading.startswith("Uncertified rules")
+    for text in detail, notebook:
+        assert "100% of the time; usually 25% for the same <b>shop at such times" in text
+    assert notebook.index(lead) < notebook.index("the time of day") < notebook.index("Uncertified rules")
+
+
 def test_the_page_rounds_shares_as_python_does(browse):
     shares = [None, 0, 1e-7, 0.00125, 0.056, 0.0999, 0.125, 0.285, 0.9949, 0.995, 0.9975, 0.99999, 1]
     expected = ["n/a", "0%", "0.00001%", "0.13%", "5.6%", "10%", "13%", "28%", "99%", "99.5%", "99.8%", "99.9%", "100%"]
@@ -145,7 +163,7 @@ def test_a_large_result_is_bounded_and_says_what_is_left_out():
     data = data_of(report)
     assert len(data["rules"]) == 3000
     assert data["rules"][0]["rule"] == "99@0 => 99@6"
-    assert b"best 3,000 of 60,000" in report
+    assert b"first 3,000 of 60,000" in report
     assert b"of the 60,000 rules between two single items" in report
     sample = data["figures"]["strength"]["data"][0]["y"]
     assert len(set(sample)) == 2000

@@ -8,10 +8,11 @@ import click
 
 from intertx_spark.cli.flags import option_flags
 from intertx_spark.cli.runtime.session import session_for
-from intertx_spark.cli.screen import show_rules
+from intertx_spark.cli.screen import show_findings, show_notes, show_rules
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import counted
 from intertx_spark.fs.paths import location
+from intertx_spark.model.findings import findings
 from intertx_spark.options import Options
 from intertx_spark.options.declarations import RULES
 from intertx_spark.options.parsing import option, parse_options
@@ -31,7 +32,7 @@ class Filters:
     min_lift: float | None = option(RULES, _NUMBER, "The least lift.")
     min_lead: float | None = option(RULES, _NUMBER, "The least lead. 1 keeps only forecasts.")
     max_lead: float | None = option(RULES, _NUMBER, "The largest lead.")
-    max_q: float | None = option(RULES, SHARE, "The largest q-value, for rules that were tested.")
+    max_q: float | None = option(RULES, SHARE, "The largest q-value. 0.05 keeps the certified rules.")
 
 
 @click.command(no_args_is_help=True, params=[click.Argument(["folder"], metavar="DIR"), *option_flags(Filters)])
@@ -59,7 +60,7 @@ def show(
         least={column: bound for column, bound in least.items() if bound is not None},
         most={column: bound for column, bound in most.items() if bound is not None},
         sort=sort,
-        ascending=sort in ("p_value", "q_value") if ascending is None else ascending,
+        ascending=sort.endswith(("p_value", "q_value")) if ascending is None else ascending,
         limit=PRINTED if limit is None and output is None else limit,
     )
     terminal = Terminal()
@@ -69,15 +70,20 @@ def show(
             file = location(output, spark)
             write = writer_for(file.name)
             check_file(file, saved, overwrite)
-        chosen = Selection(saved, query)
+        chosen, options = Selection(saved, query), Options.of_run(saved.summary)
+        found = findings(saved.summary, options)
         matched = f"{chosen.matched:,} of {counted(saved.summary['rules'], 'rule')} matched"
         if output is not None:
             with replacing(file) as stream:
                 write(stream, chosen.schema, chosen.batches())
             terminal.line(f"{matched}. Wrote {len(chosen):,} to {file}")
+            show_notes(terminal, [found.warning] if found.warning else [])
             return
+        if saved.summary["rules"]:
+            show_findings(terminal, found)
+            terminal.line()
         order = f"{'lowest' if query.ascending else 'highest'} {sort}"
         cut = f"The {len(chosen):,} with the {order}" if len(chosen) < chosen.matched else f"From the {order}"
         terminal.line(f"{matched}. {cut}:" if len(chosen) else f"{matched}.", "bold")
         rules = [rule for batch in chosen.batches() for rule in batch.to_pylist()]
-        show_rules(terminal, rules, Options.of_run(saved.summary), chosen.labels, None if sort == "score" else sort)
+        show_rules(terminal, rules, options, chosen.labels, None if sort == "score" else sort)

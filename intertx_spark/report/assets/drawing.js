@@ -93,11 +93,7 @@ function rate(label, share, own) {
   return [element("div", "rate", label, element("b", "", percent(share))), meter];
 }
 
-function verdict(rule) {
-  if (rule.prediction_rate == null) return "Its conditions never came up.";
-  if (rule.q_value == null) return "It was not tested for luck.";
-  return `${rule.q_value <= 0.05 ? "Unlikely to be luck" : "Could be luck"} (q = ${figure(rule.q_value)}).`;
-}
+const sentence = (text, className = "") => element("div", className, `${text[0].toUpperCase()}${text.slice(1)}.`);
 
 function drawRule(rule, run) {
   const { items } = rule;
@@ -110,7 +106,9 @@ function drawRule(rule, run) {
       "div",
       "rates",
       element("b", "", "In the training data"),
+      sentence(rule.record),
       ...rate(held(rule.freq, rule.antecedent_freq) + (run.weighted ? "; with weights" : ""), rule.confidence, true),
+      ...rate("Baseline: what is usual", rule.baseline),
       ...rate("Base rate: the outcome, regardless", rule.consequent_support),
     ),
   ];
@@ -119,8 +117,10 @@ function drawRule(rule, run) {
     "div",
     "rates",
     element("b", "", "In held-out data"),
-    element("div", "", verdict(rule)),
+    sentence(rule.test_record),
+    sentence(rule.verdict, rule.certified ? "good" : ""),
     ...rate(held(rule.test_freq, rule.test_antecedent_freq), rule.prediction_rate, true),
+    ...rate("Baseline", rule.test_baseline),
     ...rate("Base rate", rule.test_base_rate),
     ...rate("Persistence: the outcome follows itself", rule.persistence_rate),
   );

@@ -9,15 +9,16 @@ run.rules.forEach((rule, place) => Object.assign(rule, { rank: place + 1, lowere
 // `first` is the direction of a column's first sort.
 const column = (key, title, format, first, help) => ({ key, title, format, first, help });
 const columns = [
-  column("rank", "#", count, 1, "Rank, by how surely the rule beats its base rate"),
+  column("rank", "#", count, 1, "Rank, by how surely the rule beats its baseline. Rules with none come last."),
   column("rule", "Rule", String, 1, "If the left side holds, expect the right. @ gives each item's offset."),
   run.timed && column("lead", "Lead", count, -1, "Steps from the last condition to the outcome"),
   column("freq", "Times", count, -1, "How often the whole rule held"),
   column("support", "Support", percent, -1, "The share of transactions at which the whole rule held"),
   column("confidence", "Confidence", percent, -1, "How often the outcome came, given the conditions"),
+  column("baseline", "Usually", percent, -1, "The baseline: how often the outcome comes anyway in such circumstances"),
   column("lift", "Lift", figure, -1, "Confidence over the base rate"),
   run.tested && column("prediction_rate", "Held-out", percent, -1, "Confidence in the held-out data"),
-  run.tested && column("q_value", "q", figure, 1, "Of the rules with q up to 0.05, about 5% are luck"),
+  run.tested && column("q_value", "q", figure, 1, "Up to 0.05, the rule is certified: it beat its baseline in held-out data"),
 ].filter(Boolean);
 const view = { key: "rank", direction: 1, page: 0, chosen: run.rules[0] };
 
@@ -39,7 +40,7 @@ function choose(rule) {
 }
 
 function tableRow(rule) {
-  const good = (key) => key === "q_value" && rule[key] != null && rule[key] <= 0.05;
+  const good = (key) => key === "q_value" && rule.certified;
   const cells = columns.map(({ key, format }) => element("td", good(key) ? "good" : "", format(rule[key])));
   return Object.assign(element("tr", "", ...cells), {
     rule,
