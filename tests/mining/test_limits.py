@@ -129,17 +129,16 @@ def test_min_improvement_passes_over_itemsets_of_equal_items(monkeypatch, extra)
 
 
 def evaluated(job, rule_set, rows):
-    scores = [batch.columns["confidence"] for batch in rule_set.batches]
-    [batch], facts = evaluate(loaded_from(table_of(rows), CLOCK), rule_set, job, scores)
+    [batch], facts = evaluate(loaded_from(table_of(rows), CLOCK), rule_set, job)
     return batch.columns, facts
 
 
-def test_a_range_too_long_to_rotate_is_counted_and_not_tested():
+def test_a_range_of_any_length_is_counted_and_gets_a_baseline():
     rows = [(0, (start + lag,), [item]) for start in (0, 2**32, 2**33) for lag, item in enumerate("pq")]
     job, result = mine_rows(rows, {"within": [f"1..{2**30}"], "min_count": 2})
     columns, facts = evaluated(job, RuleSet.of(result.dictionary, result.rules, job.window), rows)
     assert (columns["test_freq"].tolist(), facts["tested"]) == ([3], 0)
-    assert np.isnan(columns["p_value"]).all() and "too long to test" in facts["notes"][0]
+    assert 0 < columns["test_baseline"][0] < 1 and facts["too_short"]
 
 
 def test_items_that_a_model_writes_as_the_data_did_match_normal_data():

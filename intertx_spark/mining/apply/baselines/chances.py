@@ -82,7 +82,7 @@ class Surroundings:
         return (self.columns.first_column[series] + column) * self.columns.stride, inside
 
     def _intervals(self, code: int, before: int, after: int) -> tuple[ndarray, ndarray]:
-        """The points at which an extended item holds, of those that are `before` and `after` from their series' ends."""
+        """Where an extended item holds, among the points at least `before` and `after` from their series' ends."""
         slot, item = divmod(code, self.items)
         _, series, position, _ = self.occurrences.take(slice(*extents(self.occurrences, np.array([item]))[0]))
         low, high = self.window.slots.low[slot, self.axes], self.window.slots.high[slot, self.axes]
