@@ -43,7 +43,7 @@ def naive_baseline(naive, x, y, reach):
         return 0.978 * np.mean(near) + 0.02 * np.mean([*hit.values()]) + 0.002 * overall if near else overall
 
     fired = naive.holds(x) & fits if naive.options["edges"] == "complete" else naive.holds(x)
-    return sum(naive.weights[point] * chance(*point) for point in fired & fits) / naive.mass(fired)
+    return sum(naive.weights[point] * chance(*point) for point in fired & fits) / naive.weighted_count(fired)
 
 
 @pytest.mark.parametrize("axes", [1, 2])
@@ -68,7 +68,9 @@ def figures(table, given, tuning, partitions=1):
     job = MiningSpec(options, Window.of(options), tuning=tuning)
     loaded = loaded_from(table, NUMBERS if options.time else None, partitions, threads=2)
     result = mine_loaded(loaded, job, lambda line: None)
-    batches, facts = evaluate(loaded, RuleSet.of(result.dictionary, result.rules, job.window), job, result.summary["cycles"])
+    batches, facts = evaluate(
+        loaded, RuleSet.of(result.dictionary, result.rules, job.window), job, result.summary["cycles"]
+    )
     decoder = TableDecoder(result.dictionary, options, result.dictionary.item.type, tested=True)
     rules = {rule["rule"]: rule for batch in batches for rule in decoder.batch(batch).to_pylist()}
     return rules, result.summary | {"evaluation": facts}
@@ -90,7 +92,10 @@ SERIES, SPACE = {"time": "t", "series": "s"}, {"time": "t", "space": {"x": 1, "y
 SHAPES = {
     "one series": (events([40_000], ["time"], 0.2 + 0.3 * (np.arange(40_000) % 24 < 6)), {"time": "t", "maxspan": 2}),
     "a crowd": (events([200, 150], ["series", "time"]), SERIES | {"maxspan": 1}),
-    "skipped holes": (events([200, 150], ["series", "time"], 0.1), SERIES | {"maxspan": 1, "holes": "skip"}),
+    "skipped holes": (
+        events([200, 150], ["series", "time"], 0.1),
+        SERIES | {"maxspan": 1, "holes": "skip", "min_lead": 1},
+    ),
     "ranges": (events([3, 30_000], ["series", "time"], 0.05), SERIES | {"within": ["0..3", "4..9"]}),
     "weights": (events([5, 6000], ["series", "time"]), SERIES | {"maxspan": 1, "period": 500, "half_life": 2}),
     "a grid": (events([300, 8, 8], ["time", "space_0", "space_1"]), SPACE | {"maxspan": 1}),
@@ -104,13 +109,16 @@ SHAPES = {
 def test_no_figure_depends_on_the_partitioning(shape):
     table, options = SHAPES[shape]
     whole, summary = figures(table, options, Tuning(blocks=1))
-    cut = figures(table, options | {"algorithm": "pwm"}, Tuning(blocks=7, chunk_codes=5000, occurrences_at_once=9000), 3)[0]
+    cut = figures(
+        table, options | {"algorithm": "pwm"}, Tuning(blocks=7, chunk_codes=5000, occurrences_at_once=9000), 3
+    )[0]
     columns = "baseline", "test_baseline", "p_value"
     assert [cut[rule][name] for rule in whole for name in columns] == pytest.approx(
         [rule[name] for rule in whole.values() for name in columns], rel=1e-8
     )
-    # Nothing follows anything here, so a fair baseline is about the confidence.
-    assert np.mean([rule["baseline"] - rule["confidence"] for rule in whole.values()]) == pytest.approx(0, abs=0.04)
+    # Nothing follows anything here, so a fair baseline is about the confidence. In a basket, X takes a place from Y.
+    excess = np.mean([rule["baseline"] - rule["confidence"] for rule in whole.values()])
+    assert -0.02 < excess < (0.08 if shape == "baskets" else 0.04)
     assert summary["evaluation"]["tested"] == len(whole) > 5
     assert summary["evaluation"]["significant"] == 0
 
@@ -123,7 +131,9 @@ def test_baskets_are_compared_with_those_of_their_size():
 
 def test_a_series_habits_are_allowed_for():
     table = SHAPES["baskets"][0]
-    alone, by_series = (figures(table, {"basket": "b", **more}, Tuning())[0]["0 => 1"] for more in ({}, {"series": "s"}))
+    alone, by_series = (
+        figures(table, {"basket": "b", **more}, Tuning())[0]["0 => 1"] for more in ({}, {"series": "s"})
+    )
     assert alone["q_value"] < 0.05 < by_series["q_value"]
 
 

@@ -86,6 +86,7 @@ def random_tuning(random):
     low = {field.name: random.choice([1, 3, 20]) for field in fields(Tuning)}
     low |= {name: random.choice([50, 200]) for name in ("rules_in_a_scan", "slice_size", "pairs_in_a_scan")}
     low |= dict.fromkeys(("splits_in_a_chunk", "encoded_batch_rows", "itemsets_in_a_round"), 100)
+    low |= {"candidates_in_a_scan": 20, "pairs_in_a_share": 200, "top_itemsets_growth": 3}
     low |= {"folded_candidates": random.choice([0, 50]), "code_cost": random.choice([0, 1, 10**6])}
     chosen = {name: value for name, value in low.items() if random.random() < 0.4}
     return Tuning(**chosen | {"blocks": random.choice([None, 2, 3, 7, 30]), "first_top_itemsets": 2})

@@ -35,6 +35,7 @@ class RuleSides:
 
     antecedents: ndarray
     halvings: ndarray  # by antecedent: one in 2 ** this of its firings is kept
+    lags: ndarray  # by antecedent, with weights: its first item's lag, as a firing weighs what its reference point does
     consequents: ndarray
     antecedent: ndarray  # by rule
     consequent: ndarray
@@ -53,10 +54,13 @@ class RuleSides:
             anchors.append(window.slots.low[splits.first_of(mask) // items] * (not window.ranged) - corner)
         margins = corner - window.slots.low[slots].min(axis=1), window.slots.high[slots].max(axis=1) - corner
         halvings = np.floor(-np.log2(np.minimum(kept_share, 1))).astype(np.int32)
-        antecedents, antecedent = _distinct(np.column_stack([halvings, patterns[0]]))
+        lags = (anchors[0][:, 0] * database.weighted).astype(np.int32)
+        antecedents, antecedent = _distinct(np.column_stack([halvings, lags, patterns[0]]))
         consequents, consequent = _distinct(patterns[1])
         moves = np.stack([-anchors[0], anchors[1], *margins], axis=1)
-        return RuleSides(antecedents[:, 1:], antecedents[:, 0], consequents, antecedent, consequent, moves)
+        return RuleSides(
+            antecedents[:, 2:], antecedents[:, 0], antecedents[:, 1], consequents, antecedent, consequent, moves
+        )
 
 
 class Lists(NamedTuple):
@@ -107,7 +111,7 @@ def _listed(view: BlockView, chunk: Chunk, patterns: ndarray) -> tuple[ndarray, 
     return np.repeat(np.arange(len(patterns), dtype=np.int32), freq[steps]), chunk.origin[found]
 
 
-def _occurrences(view: BlockView, patterns: ndarray, halvings: ndarray, mean_weight: float) -> Lists:
+def _occurrences(view: BlockView, patterns: ndarray, halvings: ndarray, lags: ndarray, mean_weight: float) -> Lists:
     """A heavy origin is the likelier to be in a sample, and weighs the less there."""
     origins, weighted = view.origins, view.context.weighting is not None
     found = [(np.zeros(0, np.int32), np.zeros(0, np.int64))]
@@ -130,7 +134,9 @@ def _occurrences(view: BlockView, patterns: ndarray, halvings: ndarray, mean_wei
                 found.append((which[number], origin))
     number, origin = map(np.concatenate, zip(*found, strict=True))
     if weighted:
-        weight = np.maximum(weight[origin], np.where(halvings > 0, 2.0**halvings, 0)[number])
+        kept_share = np.where(halvings[number] > 0, np.minimum(weight[origin] / 2.0 ** halvings[number], 1), 1)
+        reference = view.timeline.piece(view.moments(origins)[origin] - lags[number])
+        weight = view.timeline.weight[reference] / mean_weight / kept_share
     return Lists(number, origins.series[origin], origins.position.take(origin, axis=1), weight)
 
 
@@ -141,9 +147,10 @@ def _list_block(sides: RuleSides, group: ndarray, mean_weight: float, view: Bloc
     transactions, starts = view.transactions, view.series_starts
     item_of = np.where(sides.consequents < 0, -1, sides.consequents % view.context.items)
     items = np.unique(item_of[item_of >= 0])
-    of_items = _occurrences(view, items[:, None], np.zeros(len(items), int), mean_weight)
+    nothing = np.zeros(len(items), int)
+    of_items = _occurrences(view, items[:, None], nothing, nothing, mean_weight)
     of_items = of_items._replace(number=items[of_items.number], weight=np.zeros(0))
-    firings = _occurrences(view, sides.antecedents, sides.halvings, mean_weight)
+    firings = _occurrences(view, sides.antecedents, sides.halvings, sides.lags, mean_weight)
     sizes, steps = view.block.basket_sizes[starts], np.zeros((3, 0), np.int64)
     if transactions.step is not None:
         steps = np.stack([view.points.series, view.points.position[0], transactions.step])[:, view.owned]
