@@ -73,7 +73,8 @@ class Lists(NamedTuple):
 
     def take(self, rows: ndarray | slice) -> "Lists":
         weight = self.weight[rows] if len(self.weight) else self.weight
-        return Lists(self.number[rows], self.series[rows], self.position[:, rows], weight)
+        position = self.position[:, rows] if isinstance(rows, slice) else self.position.take(rows, axis=1)
+        return Lists(self.number[rows], self.series[rows], position, weight)
 
 
 @dataclass
@@ -111,8 +112,9 @@ def _listed(view: BlockView, chunk: Chunk, patterns: ndarray) -> tuple[ndarray, 
     return np.repeat(np.arange(len(patterns), dtype=np.int32), freq[steps]), chunk.origin[found]
 
 
-def _occurrences(view: BlockView, patterns: ndarray, halvings: ndarray, lags: ndarray, mean_weight: float) -> Lists:
+def _sampled_firings(view: BlockView, sides: RuleSides, mean_weight: float) -> Lists:
     """A heavy origin is the likelier to be in a sample, and weighs the less there."""
+    patterns, halvings, lags = sides.antecedents, sides.halvings, sides.lags
     origins, weighted = view.origins, view.context.weighting is not None
     found = [(np.zeros(0, np.int32), np.zeros(0, np.int64))]
     weight = view.origin_weights / mean_weight if weighted else np.zeros(0)
@@ -129,7 +131,8 @@ def _occurrences(view: BlockView, patterns: ndarray, halvings: ndarray, lags: nd
             if times:
                 kept = draw[chunk.origin] * 2.0**times < (weight[chunk.origin] if weighted else 1)
                 chunk = chunk._replace(origin=chunk.origin[kept], extents=chunk.extents[kept])
-            if len(which := np.flatnonzero(halvings == times).astype(np.int32)):
+            for lag in np.unique(lags[halvings == times]):
+                which = np.flatnonzero((halvings == times) & (lags == lag)).astype(np.int32)
                 number, origin = _listed(view, chunk, patterns[which])
                 found.append((which[number], origin))
     number, origin = map(np.concatenate, zip(*found, strict=True))
@@ -140,35 +143,36 @@ def _occurrences(view: BlockView, patterns: ndarray, halvings: ndarray, lags: nd
     return Lists(number, origins.series[origin], origins.position.take(origin, axis=1), weight)
 
 
+def _item_occurrences(view: BlockView, owner: ndarray, items: ndarray) -> Lists:
+    """`owner` has the transaction of each item in the block, or -1 in the halo."""
+    lowest, found = view.context.lowest, view.transactions.items
+    rows = np.flatnonzero(marks(lowest + view.context.items, lowest + items)[found] & (owner >= 0))
+    series, position, _ = view.points.take(owner[rows])
+    return Lists(found[rows] - lowest, series, position, np.zeros(0))
+
+
 def _list_block(sides: RuleSides, group: ndarray, mean_weight: float, view: BlockView) -> Iterator[tuple[int, Any]]:
     """`group` is by consequent."""
-    if not len(view.transactions):
+    if not len(transactions := view.transactions):
         return
-    transactions, starts = view.transactions, view.series_starts
-    item_of = np.where(sides.consequents < 0, -1, sides.consequents % view.context.items)
-    items = np.unique(item_of[item_of >= 0])
-    nothing = np.zeros(len(items), int)
-    of_items = _occurrences(view, items[:, None], nothing, nothing, mean_weight)
-    of_items = of_items._replace(number=items[of_items.number], weight=np.zeros(0))
-    firings = _occurrences(view, sides.antecedents, sides.halvings, sides.lags, mean_weight)
-    sizes, steps = view.block.basket_sizes[starts], np.zeros((3, 0), np.int64)
+    firings, starts = _sampled_firings(view, sides, mean_weight), view.series_starts
+    owner = np.repeat(
+        np.where(marks(len(transactions), view.owned), np.arange(len(transactions)), -1), transactions.sizes
+    )
+    series, steps = (transactions.keys[:TIME, starts], np.stack(view.boxes)), np.zeros((3, 0), np.int64)
     if transactions.step is not None:
         steps = np.stack([view.points.series, view.points.position[0], transactions.step])[:, view.owned]
     for number in np.unique(group).tolist():
         wanted = marks(len(sides.antecedents), sides.antecedent[group[sides.consequent] == number])
-        named = marks(view.context.items + 1, item_of[group == number].ravel())
-        lists = (
-            firings.take(np.flatnonzero(wanted[firings.number])),
-            of_items.take(np.flatnonzero(named[of_items.number])),
-        )
-        yield (
-            number,
-            (view.block.number, Gathered(transactions.keys[:TIME, starts], np.stack(view.boxes), *lists, sizes, steps)),
-        )
+        codes = sides.consequents[group == number]
+        items = _item_occurrences(view, owner, codes[codes >= 0] % view.context.items)
+        fired = firings.take(np.flatnonzero(wanted[firings.number]))
+        yield number, (view.block.number, Gathered(*series, fired, items, view.block.basket_sizes[starts], steps))
 
 
 def _joined(parts: list[Lists], series: list[ndarray]) -> Lists:
     number, _, position, weight = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
+    number = number.astype(np.min_scalar_type(number.max(initial=0) + 1))  # NumPy sorts 16 bits by radix
     renumbered = np.concatenate([of_part[part.series] for part, of_part in zip(parts, series, strict=True)])
     return Lists(number, renumbered, position, weight).take(np.argsort(number, kind="stable"))
 
@@ -218,7 +222,8 @@ def for_each_group(
 
 def extents(lists: Lists, numbers: ndarray) -> ndarray:
     """Where each of these lists starts and ends."""
-    return np.searchsorted(lists.number, numbers[:, None] + np.arange(2))
+    ends = np.minimum(numbers[:, None] + np.arange(2), np.iinfo(lists.number.dtype).max)
+    return np.searchsorted(lists.number, ends.astype(lists.number.dtype))  # or it would convert all the lists
 
 
 def rows_of(extent: ndarray) -> tuple[ndarray, ndarray]:
