@@ -39,7 +39,7 @@ def findings(summary: Row, options: Options) -> Findings:
 
 def _in_training(baseline: Row | None, options: Options) -> str:
     if not baseline:
-        cause = "An earlier version mined these rules" if options.max_tested else "max_tested is 0"
+        cause = "This result is from an earlier version" if options.max_tested else "max_tested is 0"
         return f"{cause}, so the rules have no baseline. They may reflect only busy times, busy series or big baskets."
     if not baseline["beating"]:
         return f"No rule beats its baseline: none held clearly more often than is usual {circumstances(options)}."
@@ -85,9 +85,9 @@ def _allowed_for(facts: Row, options: Options) -> str:
     else:
         near = f"the rate within {counted(facts['shuffle_steps'], 'cell')} along {options.dimensions[0]}"
     crowd = ["what the other series did at that step"] if facts["crowd"] else []
-    *others, last = [near, *(_cycle(cycle, options) for cycle in facts["cycles"]), *crowd]
+    *others, last = [*(_cycle(cycle, options) for cycle in facts["cycles"]), *crowd, near]
     listed = f"{', '.join(others)}{',' * (len(others) > 1)} and {last}" if others else last
-    return listed if facts["cycles"] else f"{listed}, but for no cycle"
+    return listed if facts["cycles"] else f"{listed}. It allows for no cycle"
 
 
 def _cycle(cycle: str | float, options: Options) -> str:

@@ -43,11 +43,11 @@ def test_rules_with_no_baseline_say_why():
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        ({}, "the rate within 28 steps, but for no cycle."),
-        ({"cycles": ["1d", "1w", "1y"]}, "the time of day, the day of the week, and the time of year."),
-        ({"cycles": ["15min"], "series": "host"}, "28 steps for the same host and a cycle of 15min."),
-        ({"cycles": [86400]}, "a cycle of 86,400 in t."),
-        ({"cycles": [5], "holes": "skip"}, "a cycle of 5 steps."),
+        ({}, "the rate within 28 steps. It allows for no cycle."),
+        ({"cycles": ["1d", "1w", "1y"]}, "the time of day, the day of the week, the time of year, and the rate"),
+        ({"cycles": ["15min"], "series": "host"}, "a cycle of 15min and the rate within 28 steps for the same host."),
+        ({"cycles": [86400]}, "a cycle of 86,400 in t and"),
+        ({"cycles": [5], "holes": "skip"}, "a cycle of 5 steps and"),
         ({"baseline": {"crowd": True}}, "what the other series did at that step"),
         ({"baseline": {"shuffle_steps": None}}, "allows for the size of the basket."),
     ],
@@ -59,7 +59,7 @@ def test_what_was_allowed_for(given, words):
 
 def test_the_held_out_baseline_is_described_only_where_it_differs():
     assert len(found(test={}).allowances) == 1
-    assert found(test={}, cycles=["1y"]).allowances[1].endswith("but for no cycle.")
+    assert found(test={}, cycles=["1y"]).allowances[1].endswith("allows for no cycle.")
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,9 @@ def test_the_page_and_the_notebook_lead_with_a_bad_verdict_and_say_what_is_usual
     summary, pages = result(tested=True, series="<b>shop")
     summary["evaluation"]["significant"] = 0
     report, notebook = render(summary, pages), html.unescape(notebook_summary(summary, best_rules(pages(), 8)))
-    lead, heading, detail = browse(report, 'return ["main > *", "h2", "#detail"].map((query) => texts(query)[0]);')
+    parts = ["main > *", "h2", "#detail", "#rules tr"]
+    lead, heading, detail, row = browse(report, f"return {parts}.map((query) => texts(query)[0]);")
+    assert row.endswith("<0.001yes")
     assert lead.startswith("No rule is certified")
     assert heading.startswith("Uncertified rules")
     for text in detail, notebook:

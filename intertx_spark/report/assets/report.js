@@ -8,6 +8,8 @@ run.rules.forEach((rule, place) => Object.assign(rule, { rank: place + 1, lowere
 
 // `first` is the direction of a column's first sort.
 const column = (key, title, format, first, help) => ({ key, title, format, first, help });
+const qValue = shown((q) => (q < 0.001 ? "<0.001" : figure(q)));
+const yesNo = (truth) => (truth ? "yes" : "no");
 const columns = [
   column("rank", "#", count, 1, "Rank, by how surely the rule beats its baseline. Rules with none come last."),
   column("rule", "Rule", String, 1, "If the left side holds, expect the right. @ gives each item's offset."),
@@ -18,7 +20,8 @@ const columns = [
   column("baseline", "Usually", percent, -1, "The baseline: how often the outcome comes anyway in such circumstances"),
   column("lift", "Lift", figure, -1, "Confidence over the base rate"),
   run.tested && column("prediction_rate", "Held-out", percent, -1, "Confidence in the held-out data"),
-  run.tested && column("q_value", "q", figure, 1, "Up to 0.05, the rule is certified: it beat its baseline in held-out data"),
+  run.tested && column("q_value", "q", qValue, 1, "Up to 0.05, the rule is certified"),
+  run.tested && column("certified", "Certified", yesNo, -1, "Whether it clearly beat its baseline in held-out data"),
 ].filter(Boolean);
 const view = { key: "rank", direction: 1, page: 0, chosen: run.rules[0] };
 
@@ -40,7 +43,7 @@ function choose(rule) {
 }
 
 function tableRow(rule) {
-  const good = (key) => key === "q_value" && rule.certified;
+  const good = (key) => key === "certified" && rule.certified;
   const cells = columns.map(({ key, format }) => element("td", good(key) ? "good" : "", format(rule[key])));
   return Object.assign(element("tr", "", ...cells), {
     rule,
