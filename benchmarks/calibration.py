@@ -1,43 +1,88 @@
-"""How often chance rules pass the rotation test, by how sticky the signals are and by shuffle_steps."""
+"""How often chance rules pass the test against the baseline, and how weak a real rule may be and still pass."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import click
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from benchmarks.paper import in_memory
+from benchmarks.scenarios import CAUSE, EFFECT, SCENARIOS
+from intertx_spark.clock import Clock
 from intertx_spark.mining.apply.evaluation import evaluate
 from intertx_spark.mining.apply.rule_set import RuleSet
+from intertx_spark.mining.apply.scores import CERTIFYING_Q, SCORE_COLUMNS, rank_keys
+from intertx_spark.mining.bag import MemoryBag, Threads
+from intertx_spark.mining.database.build import LoadedInput
+from intertx_spark.mining.database.fragments import InputStats, pack
 from intertx_spark.mining.database.window import Window
+from intertx_spark.mining.decode import rule_sides, rule_texts
 from intertx_spark.mining.miner import mine_loaded
 from intertx_spark.mining.spec import MiningSpec
 from intertx_spark.options import Options
 
-STEPS, SIGNALS, SEGMENTS = 10_000, 30, (8, 16, 64, 256, 10_000)
-PAIRS = {"time": "t", "items": "i", "maxspan": 1, "max_length": 2, "min_count": 1, "min_confidence": 0, "min_lead": 1}
+STRENGTHS = (0.02, 0.05, 0.1, 0.2, 0.4)
+_PAIRS = {"items": "items", "max_length": 2, "min_count": 10, "min_confidence": 0, "repeats": False}
 
 
-def sticky(seed: int, duration: float) -> pa.Table:
-    """Independent signals that each stay on, or off, for `duration` steps on average."""
-    step, signal = np.nonzero(
-        np.cumsum(np.random.default_rng(seed).random((STEPS, SIGNALS)) < 1 / duration, axis=0) % 2
-    )
-    return pa.table({"time": step, "items": signal})
+def _loaded(rows: pa.Table, clock: Clock) -> LoadedInput:
+    fragments, stats = zip(*pack(rows.to_batches(), 0), strict=True)
+    return LoadedInput(MemoryBag(list(fragments)), len(fragments), InputStats.merge(stats), Threads(), clock)
 
 
-def share_passed(duration: float, segment: int) -> float:
-    options = Options.parse(PAIRS | {"repeats": False, "shuffle_steps": segment})
-    window = Window.of(options)
-    found = mine_loaded(in_memory(sticky(0, duration)), MiningSpec(options, window), lambda _: None)
-    rule_set, merits = (
-        RuleSet.of(found.dictionary, found.rules, window),
-        [rules.columns["confidence"] for rules in found.rules],
-    )
-    batches, _ = evaluate(in_memory(sticky(1, duration)), rule_set, MiningSpec(options, window))
-    return float(np.mean(np.concatenate([batch.columns["p_value"] for batch in batches]) < 0.05))
+def tested_pairs(learn: pa.Table, test: pa.Table, clock: Clock, given: dict[str, Any]) -> pd.DataFrame:
+    """The two-item rules of `learn`, best first, with their figures in `test`."""
+    options = Options.parse(_PAIRS | given)
+    spec = MiningSpec(options, Window.of(options))
+    found = mine_loaded(_loaded(learn, clock), spec, lambda _: None)
+    rule_set = RuleSet.of(found.dictionary, found.rules, spec.window)
+    batches, _ = evaluate(_loaded(test, clock), rule_set, spec, found.summary["cycles"])
+    rules = rule_set.joined(batches)
+    sides = rule_sides(found.dictionary, rules)
+    antecedent, consequent = (found.dictionary.item.take(side.entry).to_pylist() for side in sides)
+    texts = rule_texts(found.dictionary, rules, options, sides).to_pylist()
+    table = pd.DataFrame({"rule": texts, "antecedent": antecedent, "consequent": consequent, **rules.columns})
+    return table.iloc[np.argsort(-rank_keys(*(rules.columns[name] for name in SCORE_COLUMNS)), kind="stable")]
+
+
+@dataclass
+class Trial:
+    """One run on a scenario. A chance rule is a tested one that does not join the cause and the effect."""
+
+    chance: pd.DataFrame
+    planted_is_certified: bool
+    planted_is_first: bool
+
+    @staticmethod
+    def run(scenario: str, seed: int, strength: float) -> "Trial":
+        log = SCENARIOS[scenario](np.random.default_rng(seed), strength)
+        rules = tested_pairs(*log.halves(), log.clock, log.options)
+        real = rules.antecedent.isin([CAUSE, EFFECT]) & rules.consequent.isin([CAUSE, EFFECT])
+        certified = log.planted in set(rules.rule[rules.q_value <= CERTIFYING_Q])
+        return Trial(rules[~real & rules.p_value.notna()], certified, bool(real.iloc[0]))
+
+
+def table_row(scenario: str, seeds: Sequence[int]) -> str:
+    trials = [Trial.run(scenario, seed, STRENGTHS[-1]) for seed in seeds]
+    chance = pd.concat([trial.chance for trial in trials])
+    weakest = "none"
+    if all(trial.planted_is_certified for trial in trials):
+        found = (s for s in STRENGTHS[:-1] if all(Trial.run(scenario, seed, s).planted_is_certified for seed in seeds))
+        weakest = f"{next(found, STRENGTHS[-1]):.0%}"
+    passed, certified = (chance.p_value < 0.05).mean(), (chance.q_value <= CERTIFYING_Q).sum()
+    return f"| `{scenario}` | {len(chance):,} | {passed:.1%} | {certified} | {weakest} |"
+
+
+@click.command(help=__doc__)
+@click.argument("scenarios", nargs=-1, type=click.Choice(list(SCENARIOS)))
+@click.option("--seeds", default=5, type=click.IntRange(1), help="How many data sets to draw for each scenario.")
+def main(scenarios: tuple[str, ...], seeds: int) -> None:
+    click.echo("| scenario | chance rules | with p < 0.05 | certified | weakest rule found |\n|---|---|---|---|---|")
+    for scenario in scenarios or SCENARIOS:
+        click.echo(table_row(scenario, range(seeds)))
 
 
 if __name__ == "__main__":
-    print(f"| shuffle_steps | {' | '.join(map(str, SEGMENTS))} |")
-    for duration in (2, 10, 50):
-        print(
-            f"| spells of {duration} steps | {' | '.join(f'{share_passed(duration, size):.1%}' for size in SEGMENTS)} |"
-        )
+    main()
