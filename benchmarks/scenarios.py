@@ -16,7 +16,7 @@ from numpy.random import Generator
 
 from intertx_spark.clock import Clock, Span
 
-CAUSE, EFFECT, ITEMS = 0, 1, 14
+CAUSE, EFFECT, ITEMS = 0, 1, 8
 DAY, WEEK = 24, 168  # in hours
 _MONDAY = 19_359  # 2 January 2023, in days since 1970
 _NEXT_STEPS = {"time": "time", "series": "series", "maxspan": 2, "min_lead": 1}
