@@ -122,8 +122,8 @@ def sticky_spells(random: Generator, strength: float) -> Log:
 @_scenario
 def trend(random: Generator, strength: float) -> Log:
     """Ten series that each grow or fade at a pace of their own."""
-    ends = random.uniform(0.02, 0.7, (2, 10))
-    return _planted(random, strength, np.geomspace(*ends, 600, axis=1), 1)
+    first, last = random.uniform(0.02, 0.7, (2, 10))
+    return _planted(random, strength, np.geomspace(first, last, 600, axis=1), 1)
 
 
 def _in_berlin(random: Generator, strength: float) -> Log:

@@ -18,8 +18,8 @@ CROWD = 30  # the fewest columns at a step for the others to tell what that step
 _NEARBY, _OF_COLUMN, _OVERALL = 0.978, 0.02, 0.002
 
 AT, LEVEL, AREA = range(3)
-JUDGED, HITS, EXPECTED, VARIANCE = range(4)
-FIRED, FITTING, UNJUDGED, ONE_EVENT, CLUMPS = range(5)
+JUDGED, HITS, EXPECTED, VARIANCE, CLUMPS = range(5)
+FIRED, FITTING, UNJUDGED, ONE_EVENT = range(4)
 
 
 class StepFunction(NamedTuple):
@@ -200,8 +200,9 @@ def sum_chances(
     `totals` gets what is known of the firings where they are. Those of a column must be in order of time.
     """
     has_crowd = len(y.present.pieces) > 1
+    clump, clump_size = np.empty(wanted.shape[1], np.int64), np.empty(wanted.shape[1], np.int64)
     for rule in range(len(wanted)):
-        clump, clump_size = -1, 0
+        clump[:] = -1
         for at in range(firings.extent[rule, 0], firings.extent[rule, 1]):
             point, share = _target(columns, y, firings, shifts, rule, at)
             series, weight = firings.series[at], firings.weight[at] if len(firings.weight) else 1.0
@@ -256,7 +257,8 @@ def sum_chances(
                 sums[rule, shift, VARIANCE] += weight * chance * (1 - chance + one_event)
                 if not shift:
                     totals[rule, ONE_EVENT] += weight * one_event
-                    if hit:
-                        # Hits in one unbroken run of the consequent are one piece of evidence. This sums their squares.
-                        clump, clump_size = piece, clump_size + 1 if piece == clump else 1
-                        totals[rule, CLUMPS] += 2 * clump_size - 1
+                if hit:
+                    # Hits in one unbroken run of the consequent are one piece of evidence. This sums their squares.
+                    clump_size[shift] = clump_size[shift] + 1 if piece == clump[shift] else 1
+                    clump[shift] = piece
+                    sums[rule, shift, CLUMPS] += weight * (2 * clump_size[shift] - 1)

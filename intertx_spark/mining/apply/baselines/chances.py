@@ -154,7 +154,7 @@ class ChanceSums:
         sides, (first, last) = self.sides, self.ends
         rules = np.flatnonzero(in_group[sides.consequent])
         rules = rules[np.argsort(sides.consequent[rules], kind="stable")]
-        sums, totals = np.zeros((len(rules), self.wanted.shape[1], 4)), np.zeros((len(rules), 5))
+        sums, totals = np.zeros((len(rules), self.wanted.shape[1], 5)), np.zeros((len(rules), 4))
         overall = np.full((len(rules), 2), np.nan)  # the consequent's rate, and whether there was a crowd
         if column_sizes(gathered.boxes[:, self.axes].astype(float)).sum() * (last - first + 2) >= ROOMY:
             return rules, sums, totals, overall

@@ -20,6 +20,7 @@ _FINE_ENOUGH = 24  # steps in a cycle that is no whole number of them
 _MOST_CALENDAR_TURNS = 50_000
 _BINS = 1 << 17
 _FEWEST_TURNS_TO_FIND, _MOST_FOUND, _PEAK = 8, 2, 30  # a peak has this many times the power around it
+_MOST_TIMES = 4
 _FAMILIAR = (86_400, 3600, 900, 365.25, 168, 60, 24, 12, 10, 7, 5, 1)
 
 Name = str | int | float
@@ -87,6 +88,15 @@ def _peaks(signal: ndarray) -> Iterator[tuple[float, float]]:
             yield k + (before - after) / (2 * (before - 2 * at + after)), ratio
 
 
+def _common_cycle(known: float, turns: float, length: int) -> float | None:
+    """A small multiple of a known cycle that has this line as a harmonic. A day with two peaks may lack its own line."""
+    for whole in (known * times for times in range(2, _MOST_TIMES + 1)):
+        # With few turns, some harmonic would lie near any line.
+        if (own := length / whole) >= 4 * _FEWEST_TURNS_TO_FIND and abs(turns - round(turns / own) * own) < 0.3:
+            return whole
+    return None
+
+
 def _found_lengths(signals: ndarray, width: int, shortest: float) -> list[float]:
     """The longest cycles of which the other lines are harmonics, and a much stronger one inside them."""
     length = signals.shape[1] * width
@@ -94,11 +104,14 @@ def _found_lengths(signals: ndarray, width: int, shortest: float) -> list[float]
     strength: dict[float, float] = {}
     for turns, ratio in sorted(peak for signal in signals for peak in _peaks(signal)):
         steps = length / turns
-        error = steps / turns * min(max(1.5 / ratio**0.5, 0.03), 0.3)
+        # A weak line's place is less sure, and a thousandth of a cycle does not matter over a few turns.
+        error = steps / turns * min(max(2 / ratio**0.5, 0.03, turns / 1000), 0.3)
         steps = next((near for unit in _FAMILIAR if abs((near := round(steps / unit) * unit) - steps) <= error), steps)
         harmonic = any(abs(turns - round(turns * known / length) * length / known) < 1 for known in found)
         strength[steps] = max(strength.get(steps, 0), ratio)
-        if not harmonic and steps >= shortest and len(found) < _MOST_FOUND:
+        if not harmonic and found and (whole := _common_cycle(found[-1], turns, length)):
+            found[-1], strength[whole] = whole, 0
+        elif not harmonic and steps >= shortest and len(found) < _MOST_FOUND:
             found.append(steps)
     strongest = max(strength, key=strength.__getitem__, default=0)
     inside = any(known % strongest == 0 and strength[strongest] > 2 * strength[known] for known in found)

@@ -35,10 +35,29 @@ _FEWEST_ROTATIONS, _MOST_ROTATIONS = 12, 200
 _MOVED_FOR_A_CYCLE, _MOVED_FOR_CLUMPING = 3_000, 40_000  # firings of one rule, over all its moves
 _PRIOR = 0.05  # a factor starts from this share of the rule's expected hits, as if they had gone as usual
 _DEGREES_OF_A_CROWD = 29
+_LEAST_UNCERTAIN = 0.5  # as a share of the dispersion, since a few rotations may agree by luck
 
 
 def _ratio(above: ndarray, below: ndarray) -> ndarray:
     return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below > 0)
+
+
+def _spread_out(first: int, last: int) -> list[int]:
+    """Integers from `first` to `last`, in an order of which any first few are spread evenly."""
+    some = np.unique(np.linspace(first, last, min(max(last - first + 1, 0), _MOST_ROTATIONS)).astype(np.int64))
+    return some[np.argsort(np.arange(len(some)) * 0.618034 % 1)].tolist()
+
+
+def _spread(rotated: ndarray, phase: ndarray) -> tuple[ndarray, ndarray]:
+    """The dispersion of the hits among rotations of one phase, and its degrees of freedom.
+
+    What differs from phase to phase is in the baseline already, so it must not count as noise too.
+    """
+    hits, chances, of_phase = rotated[:, :, HITS], rotated[:, :, EXPECTED], phase[:, None] == np.unique(phase)
+    rotations = (rotated[:, :, JUDGED] > 0).astype(float) @ of_phase
+    level, degrees = _ratio(hits @ of_phase, chances @ of_phase), np.maximum(rotations - 1, 0)
+    squares = (hits - level @ of_phase.T * chances) ** 2 @ of_phase
+    return _ratio(squares.sum(axis=1), (hits @ of_phase * _ratio(degrees, rotations)).sum(axis=1)), degrees.sum(axis=1)
 
 
 @dataclass
@@ -62,16 +81,25 @@ class SeriesBaselines:
         turns = [sign * (fewest + more) for more in range(_MOST_TURNS // 2) for sign in (1, -1)]
         return [(cycle.distance(count), 0, calendar, calendar + len(cycle.calendar)) for count in turns]
 
-    def _rotations(self) -> list[tuple[int, int, int, int]]:
-        """Moves by whole cycles if there are enough of them, in an order of which any first few are spread evenly."""
+    def _rotations(self) -> tuple[list[tuple[int, int, int, int]], ndarray]:
+        """Moves in an order of which any first few are spread evenly, and for each, the number of its phase.
+
+        They are by whole turns of the longest cycle. If it has few turns, moves to its other phases are added.
+        """
         length = self.ends[1] - self.ends[0] + 1
-        whole = [round(cycle.steps) for cycle in self.cycles if abs(cycle.steps - round(cycle.steps)) < 1e-6]
-        unit = max(steps for steps in [1, *whole] if steps == 1 or length // steps > _FEWEST_ROTATIONS)
-        first, last = self.span // unit + 1, (length - self.span - 1) // unit
-        turns = np.unique(np.linspace(first, last, min(max(last - first + 1, 0), _MOST_ROTATIONS)).astype(np.int64))
-        return [
-            (count * unit, unit, 0, 0) for count in turns[np.argsort(np.arange(len(turns)) * 0.618034 % 1)].tolist()
-        ]
+        whole = [1, *(round(cycle.steps) for cycle in self.cycles if abs(cycle.steps - round(cycle.steps)) < 1e-6)]
+        period = max(whole)
+        if period == 1 or length // period > _FEWEST_ROTATIONS:
+            phases = [0]
+        else:
+            unit = max(steps for steps in whole if steps == 1 or length // steps > _FEWEST_ROTATIONS)
+            phases = [count * unit for count in _spread_out(0, (period - 1) // unit)]
+        moves = [
+            (number, turns * period + phase)
+            for number, phase in enumerate(phases)
+            for turns in _spread_out((self.span - phase) // period + 1, (length - self.span - 1 - phase) // period)
+        ][:_MOST_ROTATIONS]
+        return [(distance, period, 0, 0) for _, distance in moves], np.array([number for number, _ in moves], int)
 
     def evidence(self, sides: RuleSides, firings: ndarray, tested: bool) -> Evidence:
         """`firings` is by rule. The dispersion is measured only for rules that are `tested`."""
@@ -82,7 +110,8 @@ class SeriesBaselines:
             np.ones(len(kept)),
             *[2 * np.ceil(_MOVED_FOR_A_CYCLE * (1 + 3 * tested) / kept / 2)] * len(self.cycles),
         ]
-        moves.append(self._rotations() if tested else [])
+        rotations, phase = self._rotations() if tested else ([], np.zeros(0, int))
+        moves.append(rotations)
         counts.append(np.maximum(_MOVED_FOR_CLUMPING / kept, _FEWEST_ROTATIONS))
         wanted = np.hstack([np.arange(len(some)) < count[:, None] for some, count in zip(moves, counts, strict=True)])
         calendar = np.concatenate([np.zeros(0, np.int64), *(cycle.calendar for cycle in self.cycles)])
@@ -95,7 +124,7 @@ class SeriesBaselines:
         sums, totals, overall = (values[np.argsort(rules)] for values in arrays)
         self.crowd |= bool((overall[:, 1] == 1).any())
         own, *by_cycle, rotated = np.split(sums, np.cumsum([*map(len, moves)])[:-1], axis=1)
-        return self._weighed(own[:, 0], by_cycle, rotated, totals, overall)
+        return self._weighed(own[:, 0], by_cycle, rotated, phase, totals, overall)
 
     def _cycle_factor(self, own: ndarray, by_cycle: list[ndarray]) -> tuple[ndarray, ndarray]:
         """How much likelier the consequent is at the firings' phases, and the variance of that.
@@ -118,7 +147,7 @@ class SeriesBaselines:
         return product * factor, variance + noise
 
     def _weighed(
-        self, own: ndarray, by_cycle: list[ndarray], rotated: ndarray, totals: ndarray, overall: ndarray
+        self, own: ndarray, by_cycle: list[ndarray], rotated: ndarray, phase: ndarray, totals: ndarray, overall: ndarray
     ) -> Evidence:
         (factor, noise), judged, (rate, crowd) = self._cycle_factor(own, by_cycle), own[:, JUDGED], overall.T
         expected = np.minimum(own[:, EXPECTED] * factor, judged)
@@ -129,16 +158,15 @@ class SeriesBaselines:
 
         # The steps nearby may lack the consequent by chance, so the test allows for one more event in them.
         expected = np.minimum(expected + _ratio(totals[:, ONE_EVENT], judged), judged)
-        hits, chances = rotated[:, :, HITS], rotated[:, :, EXPECTED]
-        rotations, level = (rotated[:, :, JUDGED] > 0).sum(axis=1), _ratio(hits.sum(axis=1), chances.sum(axis=1))
-        spread = ((hits - level[:, None] * chances) ** 2).sum(axis=1) * _ratio(rotations, rotations - 1)
-        dispersion = np.maximum.reduce(
-            [
-                _ratio(own[:, VARIANCE], own[:, EXPECTED]),
-                _ratio(spread, hits.sum(axis=1)),
-                _ratio(totals[:, CLUMPS], own[:, HITS]) * (1 - _ratio(expected, judged)),
-            ]
-        )
+        spread, degrees = _spread(rotated, phase)
+        dispersion = np.maximum(_ratio(own[:, VARIANCE], own[:, EXPECTED]), spread)
+        # Rare storms may meet in no rotation. So the hits' own clumps count too, as far as the rotations lack them.
+        clump, all_rotated = _ratio(own[:, CLUMPS], own[:, HITS]), rotated.sum(axis=1)
+        seen = np.maximum(_ratio(all_rotated[:, CLUMPS], all_rotated[:, HITS]), 1)
+        unseen = np.where(degrees >= _FEWEST_ROTATIONS // 2, dispersion / seen, 1)
+        dispersion = np.maximum(dispersion, clump * np.minimum(unseen, 1 - _ratio(expected, judged)))
         dispersion += _ratio(own[:, EXPECTED] ** 2 * noise, expected)
-        degrees = np.maximum(rotations - 1, np.where(crowd == 1, _DEGREES_OF_A_CROWD, 1))
+        # Only the rotations' part of the dispersion is uncertain (Satterthwaite's approximation).
+        degrees = degrees / np.clip(_ratio(spread, dispersion), _LEAST_UNCERTAIN, 1) ** 2
+        degrees = np.maximum(degrees, np.where(crowd == 1, _DEGREES_OF_A_CROWD, 1))
         return Evidence(baseline, judged, own[:, HITS], expected, dispersion, degrees)
