@@ -1,4 +1,4 @@
-"""Baselines for baskets: the consequent's rate among baskets of that size, times a factor for the series' own habits."""
+"""Baselines for baskets: the consequent's rate among baskets of that size, times a factor for the series' habits."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -89,7 +89,7 @@ def _peaks(signal: ndarray) -> Iterator[tuple[float, float]]:
 
 
 def _common_cycle(known: float, turns: float, length: int) -> float | None:
-    """A small multiple of a known cycle that has this line as a harmonic. A day with two peaks may lack its own line."""
+    """A small multiple of a known cycle with this line as a harmonic. A day with two peaks may lack its own line."""
     for whole in (known * times for times in range(2, _MOST_TIMES + 1)):
         # With few turns, some harmonic would lie near any line.
         if (own := length / whole) >= 4 * _FEWEST_TURNS_TO_FIND and abs(turns - round(turns / own) * own) < 0.3:
@@ -137,7 +137,7 @@ def _found(database: TransactionDatabase, first: int, last: int) -> list[float]:
 def cycles_for(
     database: TransactionDatabase, options: Options, clock: Clock, ends: tuple[int, int], trained: Sequence[Name]
 ) -> list[Cycle]:
-    """The cycles of which the times between `ends` hold two turns, shortest first. `trained` need not be found again."""
+    """The cycles of which the times between `ends` hold two turns, shortest first. `trained` is not sought again."""
     first, last = ends
     names: Sequence[Name] = [name for name in options.cycle if name != "none"]
     counts_steps = clock.numeric or options.holes == "skip"
