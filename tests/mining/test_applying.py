@@ -1,9 +1,7 @@
 """Evaluation and prediction against naive code, on data cut into many small blocks."""
 
-import math
 import pickle
 from dataclasses import replace
-from fractions import Fraction
 from random import Random
 
 import numpy as np

@@ -46,6 +46,27 @@ def naive_baseline(naive, x, y, reach):
     return sum(naive.weights[point] * chance(*point) for point in fired & fits) / naive.weighted_count(fired)
 
 
+def naive_same_step(naive, rows, x, y):
+    """The consequent's rate among the transactions with as many other items as those that hold the antecedent."""
+    beside, wanted = {item for low, _, item in x if low == y[0][0]}, {item for _, _, item in y}
+    if not beside or any(low != y[0][0] for low, _, _ in y):
+        return 0
+    others = {}
+    for (series, (at, *place)), items in naive.cells.items():
+        key = series, (naive.step_at[series, at], *place)
+        size = len({item for row in rows if row[:2] == key for item in row[2]})
+        others[series, (at, *place)] = size - len(wanted) * (wanted <= items)
+
+    def rate(size):
+        alike = [cell for cell in others if others[cell] == size]
+        return naive.weighted_count(cell for cell in alike if wanted <= naive.cells[cell]) / (
+            naive.weighted_count(alike) or 1
+        )
+
+    fired = [cell for cell, items in naive.cells.items() if beside <= items]
+    return float(sum(naive.weights[cell] * rate(others[cell]) for cell in fired) / (naive.weighted_count(fired) or 1))
+
+
 @pytest.mark.parametrize("axes", [1, 2])
 @pytest.mark.parametrize("feature", ["plain", "weights", "hierarchy"])
 def test_a_baseline_is_the_consequents_rate_in_the_steps_nearby(axes, feature):
@@ -57,7 +78,8 @@ def test_a_baseline_is_the_consequents_rate_in_the_steps_nearby(axes, feature):
         naive = Naive(rows, options)
         for rule in [rule for rule in records(job, result, "rules") if rule["baseline"] is not None]:
             sides = as_naive(rule["antecedent"]), as_naive(rule["consequent"])
-            assert rule["baseline"] == pytest.approx(naive_baseline(naive, *sides, 6), abs=1e-9), (rule, options)
+            expected = max(naive_baseline(naive, *sides, 6), naive_same_step(naive, rows, *sides))
+            assert rule["baseline"] == pytest.approx(expected, abs=1e-9), (rule, options)
             checked += 1
     assert checked > 20
 
@@ -127,6 +149,15 @@ def test_baskets_are_compared_with_those_of_their_size():
     rows = [["a", "b"]] * 3 + [["a", "c"], ["c", "d"], ["a"], ["b"], ["b"], ["d"]]
     rules = figures(pa.table({"items": rows}), {}, Tuning(), partitions=2)[0]
     assert rules["a => b"]["baseline"] == pytest.approx((4 * 3 / 5 + 2 / 4) / 5)
+
+
+def test_products_that_only_share_a_shopping_trip_are_not_certified():
+    random = np.random.default_rng(0)
+    bought = (random.random((500, 40, 1)) < 0.2) & (random.random((500, 40, 10)) < 0.3)
+    bought[..., 1] |= bought[..., 0]
+    table = pa.table(dict(zip(["series", "time", "items"], np.nonzero(bought), strict=True)))
+    rules = figures(table, SERIES | {"maxspan": 1}, Tuning())[0]
+    assert {text for text, rule in rules.items() if rule["q_value"] <= 0.05} == {"0@0 => 1@0", "1@0 => 0@0"}
 
 
 def test_a_series_habits_are_allowed_for():

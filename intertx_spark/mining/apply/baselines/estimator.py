@@ -13,6 +13,7 @@ from intertx_spark.mining.apply.baselines.cycles import Name, cycles_for
 from intertx_spark.mining.apply.baselines.firings import RuleSides
 from intertx_spark.mining.apply.baselines.series import SeriesBaselines
 from intertx_spark.mining.apply.baselines.significance import Evidence
+from intertx_spark.mining.apply.baselines.sizes import same_step_baselines
 from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.apply.scores import SCORE_COLUMNS, scores
 from intertx_spark.mining.database.build import PreparedDatabase
@@ -62,7 +63,9 @@ class Baselines:
         if isinstance(self.method, BasketBaselines):
             evidence = self.method.evidence(sides, firings, hits)
         else:
-            evidence = self.method.evidence(sides, firings, tested)
+            evidence, least = self.method.evidence(sides, firings, tested), same_step_baselines(self.database, rule_set)
+            evidence.baseline = np.maximum(evidence.baseline, least)
+            evidence.expected = np.maximum(evidence.expected, least * evidence.judged)
         return replace(evidence, baseline=evidence.baseline.round(_DIGITS))
 
     def facts(self) -> dict[str, Any]:
