@@ -51,7 +51,7 @@ def _exact_if_small(sizes: ndarray) -> ndarray:
 
 
 def same_step_baselines(database: TransactionDatabase, rule_set: RuleSet) -> ndarray:
-    """For a set of one batch. It is 0 unless the whole consequent lies at the offset of some of the antecedent's items."""
+    """For a set of one batch. It is 0 unless the whole consequent shares its offset with an antecedent's item."""
     splits, baselines = rule_set.splits(*rule_set.batches), np.zeros(len(rule_set.batches[0]))
     slot, item = np.divmod(splits.codes, len(rule_set.items))
     own_slot = splits.first_of(splits.consequent) // len(rule_set.items)
