@@ -76,9 +76,7 @@ def _in_no_data(batch: EncodedBatch) -> EncodedBatch:
 def _tested(rule_set: RuleSet, baselines: Baselines, count: int) -> tuple[list[EncodedBatch], dict[str, Any]]:
     """Tests the `count` best rules of the training data, and as many two-item rules."""
     keys = rank_keys(**{name: rule_set.column(name) for name in SCORE_COLUMNS})
-    places = np.union1d(
-        *(rule_set.top(keys, among, count) for among in (np.ones(len(keys), bool), rule_set.sizes() == 2))
-    )
+    places = rule_set.top_and_top_pairs(keys, count)
     some = rule_set.take(places)
     evidence = baselines.evidence(some, some.column("test_antecedent_freq"), some.column("test_freq"), tested=True)
     columns, facts = {"test_baseline": evidence.baseline}, baselines.facts()

@@ -124,3 +124,7 @@ class RuleSet:
         ]
         order = np.argsort(sort_key([(batch.entries < padding).sum(axis=1), *np.hstack(sides).T.astype(np.int64)]))
         return np.union1d(above, tied[order[: count - len(above)]])
+
+    def top_and_top_pairs(self, keys: ndarray, count: int) -> ndarray:
+        """The places of the `count` rules with the largest keys, and of as many two-item rules."""
+        return np.union1d(*(self.top(keys, among, count) for among in (np.ones(len(keys), bool), self.sizes() == 2)))

@@ -30,7 +30,7 @@ def _step_function(starts: ndarray, ends: ndarray, size: int, least: int = 0, he
     """The sum of intervals within `range(size)`, which hold their starts but not their ends."""
     rises, falls = (heights[np.argsort(side)] if len(heights) > 1 else heights for side in (starts, ends))
     starts, ends = (np.sort(side) if (side[1:] < side[:-1]).any() else side for side in (starts, ends))
-    bits = (size // (2 * len(starts) + 1)).bit_length()
+    bits = (size // (6 * len(starts) + 1)).bit_length()
     pieces, index = np.empty((2 * len(starts) + 1, 3), np.int64), np.empty((size >> bits) + 2, np.int32)
     return StepFunction(
         pieces[: fill_step_function(starts, ends, rises, falls, least, bits, pieces, index)], index, bits

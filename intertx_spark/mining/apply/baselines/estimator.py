@@ -21,7 +21,7 @@ from intertx_spark.mining.result import EncodedBatch
 
 _USUAL_REACH, _LONGEST_REACH, _WINDOWS_NEARBY = 256, 28 * DAY, 5
 # A rule's firings are sampled down to no fewer than these, and for a test to no fewer than these hits too.
-_FIRINGS_FOR_A_BASELINE, _FIRINGS_FOR_A_TEST, _HITS_FOR_A_TEST = 1_000, 4_000, 2_000
+_FIRINGS_FOR_A_BASELINE, _FIRINGS_FOR_A_TEST, _HITS_FOR_A_TEST = 500, 4_000, 2_000
 _ROUNDS = (2, 20)  # times max_tested: the rules that the search may have looked at after each round
 _DIGITS = 12  # the last bits of a sum depend on its order
 
@@ -74,12 +74,15 @@ class Baselines:
         return {"cycles": [cycle.name for cycle in method.cycles], "shuffle_steps": method.reach, "crowd": method.crowd}
 
 
-def with_baselines(rule_set: RuleSet, baselines: Baselines, count: int) -> tuple[list[EncodedBatch], dict[str, Any]]:
+def with_baselines(all_rules: RuleSet, baselines: Baselines, count: int) -> tuple[list[EncodedBatch], dict[str, Any]]:
     """Gives a baseline to the `count` best rules by their score, and to as many of the two-item rules.
 
     A baseline can only lower a score, so the rules are tried in the order of their scores without one, until no other
     could overtake. The summary's entries that it returns have a note if the search stopped before that.
     """
+    unranked = scores(**{name: all_rules.column(name) for name in SCORE_COLUMNS})
+    within_reach = all_rules.top_and_top_pairs(unranked, _ROUNDS[-1] * count + 1)
+    rule_set = all_rules.take(within_reach)
     figures = {name: rule_set.column(name) for name in SCORE_COLUMNS}
     bound, tried = scores(**figures), np.zeros(len(figures["baseline"]), bool)
     kinds, score = [np.ones(len(bound), bool), rule_set.sizes() == 2], bound.copy()
@@ -106,5 +109,5 @@ def with_baselines(rule_set: RuleSet, baselines: Baselines, count: int) -> tuple
             "Raise max_tested, or make fewer rules."
         )
     summary = {"rules": len(chosen), "beating": int((score[chosen] > 0).sum()), **facts}
-    batches = rule_set.with_columns({"baseline": figures["baseline"][chosen]}, chosen)
+    batches = all_rules.with_columns({"baseline": figures["baseline"][chosen]}, within_reach[chosen])
     return batches, {"cycles": summary.pop("cycles"), "baseline": summary, "notes": notes}

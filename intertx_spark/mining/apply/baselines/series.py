@@ -32,7 +32,7 @@ from intertx_spark.mining.database.transaction_database import TransactionDataba
 
 _MOST_TURNS = 8  # the nearest ones, which share the season and the summer time
 _FEWEST_ROTATIONS, _MOST_ROTATIONS = 12, 200
-_MOVED_FOR_A_CYCLE, _MOVED_FOR_CLUMPING = 3_000, 40_000  # firings of one rule, over all its moves
+_MOVED_FOR_A_CYCLE, _MOVED_FOR_CLUMPING = 3_000, 16_000  # firings of one rule, over all its moves
 _PRIOR = 0.05  # a factor starts from this share of the rule's expected hits, as if they had gone as usual
 _DEGREES_OF_A_CROWD = 29
 _LEAST_UNCERTAIN = 0.5  # as a share of the dispersion, since a few rotations may agree by luck
