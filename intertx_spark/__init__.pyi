@@ -123,7 +123,7 @@ class Model(_model.Model):
         cycle: str | float | Iterable[str | float] | None = None,
         max_tested: int | None = 1000,
     ) -> DataFrame:
-        """Test the rules on other data. It takes one scan of that data, and a few more for the p-values.
+        """Test the rules on other data, and certify those that beat their baseline there.
 
         Parameters
         ----------
@@ -142,12 +142,13 @@ class Model(_model.Model):
             `freq` and `antecedent_freq` in the test data.
         prediction_rate : double
             Their ratio, which is the confidence in the test data.
-        test_base_rate, test_lift : double
-            `consequent_support` and `lift` in the test data.
+        test_base_rate, test_lift, test_baseline : double
+            `consequent_support`, `lift` and `baseline` in the test data.
         persistence_rate : double
             The naive forecast to compare with: how often Y's first item follows itself at the rule's lead.
         p_value, q_value : double
-            Whether the rule beats chance in the test data. `q_value` allows for the number of rules tested.
+            Whether the rule beats `test_baseline`. `q_value` allows for the number of rules tested, and at 0.05 or less
+            it certifies the rule. Both are null if the data is too short to tell.
 
         Examples
         --------
@@ -277,6 +278,7 @@ def inspect(
     series: str | Iterable[str] | None = None,
     basket: str | None = None,
     holes: Literal['empty', 'skip'] | None = 'empty',
+    until: str | float | date | None = 'own',
     where: str | None = None,
     derive: Mapping[str, str] | str | Sequence[str] | None = None,
     label: str | None = None,
@@ -392,6 +394,9 @@ def inspect(
     holes : Literal['empty', 'skip']
         Whether a step with no rows is an empty transaction, or is skipped, as a market's closed days
         are.
+    until : str | float | date
+        Where each series ends: at its own last row, at the data's end, or at a time. Use end for
+        customers and devices, whose silence is an observation.
     where : str
         Keep only the rows that meet this.
     derive : Mapping[str, str] | str | Sequence[str]
@@ -552,6 +557,7 @@ def mine(
     series: str | Iterable[str] | None = None,
     basket: str | None = None,
     holes: Literal['empty', 'skip'] | None = 'empty',
+    until: str | float | date | None = 'own',
     where: str | None = None,
     derive: Mapping[str, str] | str | Sequence[str] | None = None,
     label: str | None = None,
@@ -677,6 +683,9 @@ def mine(
     holes : Literal['empty', 'skip']
         Whether a step with no rows is an empty transaction, or is skipped, as a market's closed days
         are.
+    until : str | float | date
+        Where each series ends: at its own last row, at the data's end, or at a time. Use end for
+        customers and devices, whose silence is an observation.
     where : str
         Keep only the rows that meet this.
     derive : Mapping[str, str] | str | Sequence[str]

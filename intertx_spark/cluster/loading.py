@@ -48,6 +48,9 @@ def load(
             loaded = _load(rows, prepared, slots, resources)
         if loaded and loaded.input_stats.faulty:
             raise explain_fault(prepared)
+    if loaded and prepared.options.until != "own":
+        last = loaded.input_stats.last_step
+        return replace(loaded, until=last if prepared.until is None else max(prepared.until, last))
     return loaded
 
 

@@ -12,6 +12,7 @@ from intertx_spark.mining.itemsets.params import PassLog
 from intertx_spark.options import Options
 
 _MANY_EMPTY, _EVENT_LOG, _VERY_SPARSE = 0.25, 0.85, 0.95  # a market open eight hours a weekday is 76% empty
+_MANY_LOST = 0.1
 _SKIPPING = (
     " If those steps should not exist, as when a market is closed, use holes=skip: a gap then counts only the steps"
     " that have rows, however much time lies between them."
@@ -63,6 +64,20 @@ def _emptiness(prepared: PreparedDatabase, options: Options, clock: Clock | None
         )
 
 
+def _early_ends(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> Iterator[str]:
+    if not (clock and options.series) or options.basket or options.holes == "skip":
+        return
+    (series, firsts, lasts), stats = prepared.stats.series_ends, prepared.stats
+    own_clocks = clock.numeric and firsts == series * stats.first_step
+    lost = (series * stats.last_step - lasts) / (series * (stats.last_step + 1) - firsts)
+    if lost >= _MANY_LOST and not own_clocks:
+        yield (
+            "Many series end before the data does. Each counts only up to its own last row, which leaves out "
+            f"{lost:.0%} of their steps. If silence means that nothing happened, as with customers or devices, "
+            "use until=end."
+        )
+
+
 def _large_baskets(prepared: PreparedDatabase, options: Options) -> Iterator[str]:
     stats = prepared.stats
     if options.max_basket_size:
@@ -100,6 +115,7 @@ def about_data(prepared: PreparedDatabase, options: Options, clock: Clock | None
     if not prepared.stats.total:
         return list(_large_baskets(prepared, options)) if options.max_basket_size else []
     on_time = [*_placeholders(prepared, options, clock), *_emptiness(prepared, options, clock)]
+    on_time += _early_ends(prepared, options, clock)
     return [*on_time, *_large_baskets(prepared, options), *_partial_period(prepared, options)]
 
 

@@ -23,6 +23,8 @@ def _transactions(o: Options) -> Iterator[str]:
         yield "basket needs maxspan 0 and no space. To find what follows what, use time and series without basket."
     if not o.time and (o.step or o.period or o.holes == "skip"):
         yield f"{'step' if o.step else 'period' if o.period else 'holes=skip'} needs time. Name the time column."
+    if o.until != "own" and (not o.time or o.basket or o.holes == "skip"):
+        yield f"until is {o.until}, which adds empty steps to series, so it needs time, no basket and no holes=skip."
     if o.max_basket_size and o.dimensions and not o.basket:
         yield "max_basket_size needs basket, or no time and no space: a step of a series cannot be left out."
 

@@ -43,6 +43,9 @@ class Options:
     basket: str | None = option(TRANSACTIONS, COLUMN, "The column of transaction ids.")
     holes: str = option(TRANSACTIONS, choice("empty", "skip"),
         "Whether a step with no rows is an empty transaction, or is skipped, as a market's closed days are.", "empty")
+    until: str = option(TRANSACTIONS, values.UNTIL,
+        "Where each series ends: at its own last row, at the data's end, or at a time. Use end for customers and "
+        "devices, whose silence is an observation.", "own")
     where: str | None = option(TRANSACTIONS, text("a Spark SQL condition", "SQL"), "Keep only the rows that meet this.")
     derive: dict[str, str] = option(TRANSACTIONS,
         values.mapping(str, "str", values.NAME_FIRST, "names and Spark SQL expressions, as name=SQL", "NAME=SQL"),

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -223,4 +223,10 @@ CYCLES = Kind(
     "lengths of time such as 1d or 1w, numbers for a time that is a number, or none",
     "LENGTH",
     True,
+)
+UNTIL = replace(
+    TIME,
+    read=lambda value: str(value).lower() if str(value).lower() in ("own", "end") else TIME.read(value),
+    expected="own, end or a time",
+    metavar="own|end|TIME",
 )

@@ -53,6 +53,7 @@ class PreparedInput:
     known: dict[str, Any] = field(default_factory=dict)  # what is learned from the training rows: their `bins`
     earlier: DataFrame | None = None  # the rows before a cut in time
     held_out: "PreparedInput | None" = None  # the rows from holdout_from on
+    until: int | None = None  # the step of the option `until`, if that is a time
 
     @property
     def options(self) -> Options:
@@ -176,8 +177,13 @@ def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[st
         return PreparedInput(table, frame, None, known)
     clock = _clock(frame, options.time, options, learned and Clock.restore(learned["clock"]))
     training, held_out = TimeSpan(frame, options.time, clock, options), None
+    until = None if options.until in ("own", "end") else clock.position(clock.read("until", options.until))
+    if until is not None and not learned:  # a model's `until` must not cut off the later data that it is applied to
+        training = training.split(clock.start(until + 1))[0]
     if options.holdout_from is not None:
         training, later = training.split(clock.read("holdout_from", options.holdout_from))
-        held_out = PreparedInput(table, later.frame(), clock, known, later.earlier_rows())
+        held_out = PreparedInput(table, later.frame(), clock, known, later.earlier_rows(), until=until)
     training = training.recent_periods()
-    return PreparedInput(table, training.frame(), clock, known, training.earlier_rows(), held_out)
+    if until is not None and training.end is not None:
+        until = min(until, clock.position(training.end) - 1)
+    return PreparedInput(table, training.frame(), clock, known, training.earlier_rows(), held_out, until)

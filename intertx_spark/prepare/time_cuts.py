@@ -38,7 +38,7 @@ class TimeSpan:
 
     def split(self, instant: Fraction) -> tuple["TimeSpan", "TimeSpan"]:
         cut = self._step_edge(instant)
-        return replace(self, end=cut), replace(self, start=cut)
+        return replace(self, end=cut if self.end is None else min(cut, self.end)), replace(self, start=cut)
 
     def recent_periods(self) -> "TimeSpan":
         """What `as_of` and `lookback` keep."""

@@ -9,7 +9,9 @@ from tests.support.in_memory import as_naive, mine_rows, records
 from tests.support.naive import Naive
 from tests.support.random_data import random_options, random_rows, random_tuning
 
-FEATURES = ["weights", "within", "templates", "region", "hierarchy", "improvement", "lift", "top_k", "condensed"]
+FEATURES = [
+    "weights", "within", "templates", "region", "hierarchy", "improvement", "lift", "top_k", "condensed", "until",
+]  # fmt: skip
 ROUNDS = int(os.environ.get("INTERTX_TEST_ROUNDS", 15))
 
 

@@ -77,3 +77,28 @@ def test_the_last_period_may_end_in_the_year_10000(spark):
     model = itx.mine(rows, time="ts", items="i", step="1d", period="1mo", lookback=12, min_support=1)
     assert freqs(model) == {"x@0": 1}
     assert "placeholder" in model.summary["notes"][0]
+
+
+def test_until_counts_the_silence_of_quiet_devices(spark):
+    busy = [("busy", 1000 * n + gap, alarm) for n in range(20) for gap, alarm in ((0, "A"), (5, "B"))]
+    log = pd.DataFrame(busy + [(f"quiet {n}", 500 + n, "A") for n in range(10)], columns=["device", "t", "alarm"])
+    options = {
+        "series": "device",
+        "time": "t",
+        "items": "alarm",
+        "within": "1..60",
+        "edges": "complete",
+        "min_count": 5,
+    }
+
+    def held(**more):
+        model = itx.mine(log, **options, **more)
+        rule = model.rules.first()
+        return rule.freq, rule.antecedent_freq, "until=end" in " ".join(model.summary["notes"])
+
+    assert held() == (19, 19, True)
+    assert held(until="end") == (19, 29, False)
+    assert held(until=30_000) == (20, 30, False)
+    assert held(until=9500) == (10, 20, False)
+    model = itx.mine(log, **options, until=30_000, holdout_from=9500)
+    assert (model.summary["steps"], model.summary["evaluation"]["steps"]) == ([0, 9499], [10_000, 30_000])

@@ -96,7 +96,8 @@ def job_for(axes, given, region=None):
 def mine_rows(rows, given, region=None, partitions=1, tuning=None, threads=1):
     job = replace(job_for(len(rows[0][1]), given, region), tuning=tuning or TUNING.get())
     loaded = loaded_from(table_of(rows), Clock(Span.parse(1)), partitions, threads)
-    return job, mine_loaded(loaded, job, lambda line: None)
+    until = loaded.input_stats.last_step if job.options.until == "end" else None
+    return job, mine_loaded(replace(loaded, until=until), job, lambda line: None)
 
 
 def owned_periods(view):

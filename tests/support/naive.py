@@ -25,6 +25,8 @@ class Naive:
         for series in {name for name, _ in self.cells}:
             columns = list(zip(*(position for name, position in self.cells if name == series), strict=True))
             self.boxes[series] = [range(min(column), max(column) + 1) for column in columns]
+            if "until" in options:
+                self.boxes[series][0] = range(self.boxes[series][0].start, max(row[1][0] for row in rows) + 1)
         self.points = [(series, point) for series, box in self.boxes.items() for point in product(*box)]
         self.first_period = min(position[0] for _, position, _ in rows) // options.get("period", 1)
         self.weights = {point: self.weight(*point) for point in self.points}

@@ -50,6 +50,8 @@ def random_options(random, rows, features):
         **random.choice([{"min_count": random.randint(2, 4)}, {"min_support": random.choice([0.08, 0.125, 0.2])}]),
         **random.choice([{}, {}, {"max_lead": 1}]),
     }
+    if "until" in features:
+        options |= {"until": "end", "holes": "empty"}
     if "within" in features:
         options["within"] = random.choice(RANGES[axes])
     else:

@@ -33,8 +33,8 @@ class Block:
     transactions: Transactions
     region: Region
     left_out: int = 0  # baskets over max_basket_size
-    # Only if its series continue in other blocks: the low and high ends of their whole boxes, then those of the parts
-    # that this block owns. Each of the four is by dimension and series.
+    # Only if its series continue past their rows here: the low and high ends of their whole boxes, then those of the
+    # parts that this block owns. Each of the four is by dimension and series.
     boxes: ndarray | None = None
     raw_sizes: ndarray | None = None  # by transaction, if a hierarchy or a rule set has changed its items
 
@@ -144,10 +144,23 @@ def _with_boxes(shared: dict[Series, ndarray], block: Block) -> Block:
     return replace(block, boxes=np.stack([-negated, high, *owned]))
 
 
+def _ending_at(until: int, block: Block) -> Block:
+    if not len(block.transactions):
+        return block
+    boxes = np.stack(2 * block.seen_boxes(block.series_starts())) if block.boxes is None else block.boxes.copy()
+    boxes[1, 0], boxes[3, 0] = until, min(until, block.region.high[TIME])
+    return replace(block, boxes=boxes)
+
+
 def split_into_blocks(
     loaded: LoadedInput, spec: MiningSpec, vocabulary: Vocabulary, halo: ndarray
 ) -> tuple[Bag[Block], int]:
     """The blocks and their number."""
+    blocks, count = _blocks(loaded, spec, vocabulary, halo)
+    return blocks if loaded.until is None else blocks.map(partial(_ending_at, loaded.until)), count
+
+
+def _blocks(loaded: LoadedInput, spec: MiningSpec, vocabulary: Vocabulary, halo: ndarray) -> tuple[Bag[Block], int]:
     options, cores, sample = spec.options, loaded.workers.count, loaded.input_stats.sample
     transactions = loaded.fragments.map(vocabulary.recode)
     count = _block_count(loaded.input_stats.size, cores, spec.tuning)

@@ -65,7 +65,8 @@ def build_database(loaded: LoadedInput, spec: MiningSpec, only: pa.Array | None 
     options, window, clock = spec.options, spec.window, loaded.clock
     vocabulary = Vocabulary.of(loaded.input_stats.items, spec.hierarchy, only)
     blocks, count = split_into_blocks(loaded, spec, vocabulary, window.reach)
-    periods = Periods.covering(clock, options, loaded.input_stats.first_step, loaded.input_stats.last_step)
+    last_step = loaded.input_stats.last_step if loaded.until is None else loaded.until
+    periods = Periods.covering(clock, options, loaded.input_stats.first_step, last_step)
     stats = collect_stats(blocks, count, ScanContext(window, periods, tuning=spec.tuning), clock)
     # A basket's time is its earliest, and baskets may be left out, so the rows can span more periods than they do.
     if stats.total and periods != (actual := Periods.covering(clock, options, stats.first_step, stats.last_step)):

@@ -112,6 +112,7 @@ class LoadedInput:
     input_stats: InputStats
     workers: Workers
     clock: Clock | None
+    until: int | None = None  # the step at which every series ends, if not at its own last row
 
     @property
     def execution(self) -> str:

@@ -29,6 +29,7 @@ class DatabaseStats:
     disagreeing: int  # baskets whose rows differ in weight
     low: ndarray  # by dimension: the least position
     high: ndarray
+    series_ends: ndarray  # the number of series, and the sums of their first and of their last times
 
     def __add__(self, other: "DatabaseStats") -> "DatabaseStats":
         sizes = np.zeros(max(len(self.sizes), len(other.sizes)), np.int64)
@@ -46,6 +47,7 @@ class DatabaseStats:
             self.disagreeing + other.disagreeing,
             np.minimum(self.low, other.low),
             np.maximum(self.high, other.high),
+            self.series_ends + other.series_ends,
         )
 
     @property
@@ -81,9 +83,12 @@ def _block_stats(clock: Clock | None, view: BlockView) -> Iterator[tuple[int, Da
     first, last = int(steps.min(initial=limits.POSITION)), int(steps.max(initial=-limits.POSITION))
     by_period = points, np.bincount(period, sizes + 1, periods), heaviest
     weekdays = _weekdays(clock, steps[sizes > 0])
-    position, faults = view.points.position, (view.block.left_out, disagreeing)
-    box = position.min(axis=1, initial=limits.POSITION), position.max(axis=1, initial=-limits.POSITION)
-    yield 0, DatabaseStats(*by_period, np.bincount(sizes), weekdays, first, last, *faults, *box)
+    (low, high), faults = view.boxes, (view.block.left_out, disagreeing)
+    box = low.min(axis=1, initial=limits.POSITION), high.max(axis=1, initial=-limits.POSITION)
+    last = int(box[1][0]) if transactions.step is None else last  # with `until`, that lies past the rows
+    ends_here = (view.owned_boxes[1] == high).all(axis=0) & (view.owned_boxes[0] <= high).all(axis=0)
+    series_ends = np.array([ends_here.sum(), *(end[0, ends_here].sum(dtype=float) for end in (low, high))])
+    yield 0, DatabaseStats(*by_period, np.bincount(sizes), weekdays, first, last, *faults, *box, series_ends)
 
 
 def collect_stats(blocks: Bag[Block], count: int, context: ScanContext, clock: Clock | None) -> DatabaseStats:
