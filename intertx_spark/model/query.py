@@ -1,7 +1,7 @@
-"""Filters and sorts saved rules, a page at a time and without Spark."""
+"""Filters and sorts rules, a page at a time and without Spark."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from intertx_spark.errors import IntertxError, listing
 from intertx_spark.items.patterns import Pattern, display_names
 from intertx_spark.mining.apply.scores import SCORE_COLUMNS, rank_keys, scores
-from intertx_spark.storage.saved import Page, SavedResult
+from intertx_spark.options.filters import Filters
+from intertx_spark.storage.saved import Page, RulePage
 
 SCORE = "score"
 BATCH_ROWS = 1 << 16
@@ -20,28 +21,59 @@ BATCH_ROWS = 1 << 16
 
 @dataclass(frozen=True)
 class Query:
-    antecedent: tuple[str, ...] = ()
-    consequent: tuple[str, ...] = ()
-    require: tuple[str, ...] = ()
-    least: Mapping[str, float] = field(default_factory=dict)
-    most: Mapping[str, float] = field(default_factory=dict)
+    filters: Filters = field(default_factory=Filters)
     sort: str = SCORE
     ascending: bool = False
     limit: int | None = None
 
 
+@dataclass(frozen=True)
+class TablePage:
+    """An Arrow table with the interface of a page."""
+
+    table: pa.Table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def numbers(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        return {name: self.table[name].to_numpy() for name in names}
+
+    def take(self, row_indexes: np.ndarray) -> pa.Table:
+        return self.table.take(row_indexes)
+
+
+@dataclass(frozen=True)
+class _FilteredPage:
+    page: Page
+    rows: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def numbers(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        return {name: values[self.rows] for name, values in self.page.numbers(names).items()}
+
+    def take(self, row_indexes: np.ndarray) -> pa.Table:
+        return self.page.take(self.rows[row_indexes])
+
+
+def filtered(pages: Iterable[Page], filters: Filters, labels: pa.Table | None) -> Iterator[Page]:
+    """Each page, with only the rules that pass."""
+    return (_FilteredPage(page, matching_rows(page, filters, labels)) for page in pages)
+
+
 class Selection:
     """The rules that a query asks for. It holds a few numbers for each, and whole rows only a page at a time."""
 
-    def __init__(self, saved: SavedResult, query: Query) -> None:
-        self._query, self._pages = query, list(saved.pages("rules"))
-        self.labels = saved.whole("labels") if "labels" in saved.tables else None
+    def __init__(self, pages: Iterable[Page], labels: pa.Table | None, query: Query) -> None:
+        self._pages = list(pages)
         self.schema = _scored(self._pages[0], np.arange(0)).schema
-        self._check_columns()
+        check_columns(self.schema, [query.sort, *query.filters.least, *query.filters.most])
         self.matched = 0
         self._rows, keys = [], []
         for page in self._pages:
-            rows = self._matching(page)
+            rows = matching_rows(page, query.filters, labels)
             self.matched += len(rows)
             key = _sort_keys(page, query.sort)[rows] * (1 if query.ascending else -1)
             best = np.argsort(key, kind="stable")[: query.limit]  # nulls go last either way
@@ -68,45 +100,57 @@ class Selection:
                     runs[number] = runs[number].slice(count)
                 yield pa.concat_tables(heads).take(np.argsort(np.argsort(sources, kind="stable")))
 
-    def _check_columns(self) -> None:
-        numeric = [each.name for each in self.schema if pa.types.is_primitive(each.type)]
-        for name in [self._query.sort, *self._query.least, *self._query.most]:
-            if name not in numeric:
-                untested = "" if "q_value" in numeric else " Held-out figures come from intertx evaluate."
-                raise IntertxError(
-                    f"The rules have no numeric column {name!r}. They have {listing(numeric, len(numeric))}.{untested}"
-                )
 
-    def _matching(self, page: Page) -> np.ndarray:
-        query, kept = self._query, np.ones(len(page), bool)
-        for name, bound in query.least.items():
-            kept &= page.numbers([name])[name] >= bound
-        for name, bound in query.most.items():
-            kept &= page.numbers([name])[name] <= bound
-        rows = np.flatnonzero(kept)
-        if not (len(rows) and (query.antecedent or query.consequent or query.require)):
-            return rows
-        rules, kept = page.take(rows), np.ones(len(rows), bool)
-        for side, patterns in ("antecedent", query.antecedent), ("consequent", query.consequent):
+def check_columns(schema: pa.Schema, names: Iterable[str]) -> None:
+    numeric = [each.name for each in schema if pa.types.is_primitive(each.type)]
+    for name in names:
+        if name not in numeric:
+            untested = "" if "q_value" in numeric else " Held-out figures come from intertx evaluate."
+            raise IntertxError(
+                f"The rules have no numeric column {name!r}. They have {listing(numeric, len(numeric))}.{untested}"
+            )
+
+
+def matching_rows(page: Page, filters: Filters, labels: pa.Table | None) -> np.ndarray:
+    """The rows of the page whose rules pass the filters."""
+    kept = np.ones(len(page), bool)
+    for name, bound in filters.least.items():
+        kept &= page.numbers([name])[name] >= bound
+    for name, bound in filters.most.items():
+        kept &= page.numbers([name])[name] <= bound
+    rows = np.flatnonzero(kept)
+    for name, patterns, required in (
+        ("consequent", filters.consequent, ()),
+        ("antecedent", filters.antecedent, filters.require),
+    ):
+        if len(rows) and (patterns or required):
+            lists, kept = sides(page, name, rows), np.ones(len(rows), bool)
             if patterns:
-                kept &= self._matches(rules[side], patterns) == pc.list_value_length(rules[side]).to_numpy()
-        for pattern in query.require:
-            kept &= self._matches(rules["antecedent"], (pattern,)) > 0
-        return rows[kept]
+                kept &= _matches(lists, patterns, labels) == pc.list_value_length(lists).to_numpy()
+            for pattern in required:
+                kept &= _matches(lists, (pattern,), labels) > 0
+            rows = rows[kept]
+    return rows
 
-    def _matches(self, sides: pa.ChunkedArray, patterns: tuple[str, ...]) -> np.ndarray:
-        """How many items of each side match one of the patterns, by their own text or their display name."""
-        lists = sides.combine_chunks()
-        items = lists.flatten()
-        coded = items.field("item").cast(pa.string()).dictionary_encode()
-        shown = display_names(coded.dictionary, self.labels)
-        low = items.field("lag").to_numpy()
-        high = items.field("lag_end").to_numpy() if items.type.get_field_index("lag_end") >= 0 else low
-        found = np.zeros(len(items), bool)
-        for pattern in map(Pattern, patterns):
-            named = pattern.matches_names(coded.dictionary) | pattern.matches_names(shown)
-            found |= named[coded.indices.to_numpy()] & pattern.matches_lags(low, high)
-        return np.bincount(pc.list_parent_indices(lists).to_numpy()[found], minlength=len(lists))
+
+def sides(page: Page, name: str, rows: np.ndarray) -> pa.Array:
+    """The antecedents or the consequents of those rows."""
+    lists = page.sides(name, rows) if isinstance(page, RulePage) else page.take(rows)[name]
+    return lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists
+
+
+def _matches(lists: pa.Array, patterns: tuple[str, ...], labels: pa.Table | None) -> np.ndarray:
+    """How many items of each side match one of the patterns, by their own text or their display name."""
+    items = lists.flatten()
+    coded = items.field("item").cast(pa.string()).dictionary_encode()
+    shown = display_names(coded.dictionary, labels)
+    low = items.field("lag").to_numpy()
+    high = items.field("lag_end").to_numpy() if items.type.get_field_index("lag_end") >= 0 else low
+    found = np.zeros(len(items), bool)
+    for pattern in map(Pattern, patterns):
+        named = pattern.matches_names(coded.dictionary) | pattern.matches_names(shown)
+        found |= named[coded.indices.to_numpy()] & pattern.matches_lags(low, high)
+    return np.bincount(pc.list_parent_indices(lists).to_numpy()[found], minlength=len(lists))
 
 
 def _sort_keys(page: Page, name: str) -> np.ndarray:

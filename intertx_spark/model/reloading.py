@@ -1,7 +1,8 @@
-"""Encodes saved rules as integers again, so that they can be counted on other data."""
+"""Encodes saved rules as integers again, so that they can be selected, or counted on other data."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,9 @@ from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.arrays import ragged_range
 from intertx_spark.mining.database.vocabulary import index_of
 from intertx_spark.mining.database.window import Window
-from intertx_spark.mining.result import EncodedBatch, ItemEncoder
-from intertx_spark.model.tables import offset_names
+from intertx_spark.mining.result import TEST_COUNTS, TEST_SHARES, EncodedBatch, ItemEncoder
+from intertx_spark.model.table_sources import EncodedTable
+from intertx_spark.model.tables import TableDecoder, labelled, offset_names
 from intertx_spark.options import Options
 from intertx_spark.storage.saved import Page
 
@@ -28,7 +30,7 @@ class _PageArrays(NamedTuple):
     columns: dict[str, ndarray]
 
 
-def _arrays(table: pa.Table, options: Options, window: Window) -> _PageArrays:
+def _arrays(table: pa.Table, options: Options, window: Window, more: Sequence[str]) -> _PageArrays:
     sides = [table[name].combine_chunks() for name in ("antecedent", "consequent")]
     x_size, y_size = (pc.list_value_length(side).to_numpy().astype(np.int64) for side in sides)
     (x_row, x_column), (y_row, y_column) = ragged_range(x_size), ragged_range(y_size)
@@ -46,14 +48,16 @@ def _arrays(table: pa.Table, options: Options, window: Window) -> _PageArrays:
     encoded = entries.field("item").dictionary_encode()
     item, slot = np.full((2, len(table), int(column.max()) + 1), -1, np.int32)
     item[row, column], slot[row, column] = encoded.indices.to_numpy(), window.slot_of(low, high)
-    columns = {
-        name: table[name].to_numpy() for name in [*_STORED, "baseline"] + ["unweighted_support"] * options.weighted
-    }
+    names = [*_STORED, "baseline", *more] + ["unweighted_support"] * options.weighted
+    columns = {name: table[name].to_numpy() for name in names}
     return _PageArrays(encoded.dictionary, item, slot, ((1 << y_size) - 1) << x_size, columns)
 
 
-def rule_set_of(pages: Iterable[Page], options: Options, window: Window, item_type: pa.DataType) -> RuleSet:
-    arrays = [_arrays(page.take(np.arange(len(page))), options, window) for page in pages if len(page)]
+def rule_set_of(
+    pages: Iterable[Page], options: Options, window: Window, item_type: pa.DataType, more: Sequence[str] = ()
+) -> RuleSet:
+    """`more` names columns to keep besides those of a model that has not been evaluated."""
+    arrays = [_arrays(page.take(np.arange(len(page))), options, window, more) for page in pages if len(page)]
     items = pa.concat_arrays([pa.array([], item_type), *(page.items for page in arrays)]).unique()
     codes = [
         np.where(page.item < 0, -1, page.slot * len(items) + index_of(page.items, items)[page.item]) for page in arrays
@@ -65,3 +69,33 @@ def rule_set_of(pages: Iterable[Page], options: Options, window: Window, item_ty
         for rows, page in zip(codes, arrays, strict=True)
     ]
     return RuleSet.of(encoder.dictionary, batches, window)
+
+
+@dataclass(frozen=True)
+class _Format1Decoder(TableDecoder):
+    """Keeps the columns of format 1's test, which today's tables lack."""
+
+    old: tuple[str, ...] = ()
+
+    def schema(self, table: str) -> pa.Schema:
+        return pa.schema([*super().schema(table), *(pa.field(name, pa.float64()) for name in self.old)])
+
+    def batch(self, batch: EncodedBatch) -> pa.RecordBatch:
+        rows = super().batch(batch)
+        old = [pa.array(batch.columns[name], pa.float64(), from_pandas=True) for name in self.old]
+        return pa.RecordBatch.from_arrays([*rows.columns[: -len(old)], *old], schema=rows.schema)
+
+
+def encoded_rules(
+    pages: Iterable[Page], schema: pa.Schema, summary: dict[str, Any], labels: pa.Table | None
+) -> EncodedTable:
+    """Saved rules with all their columns, as the table of a model that was just mined or evaluated."""
+    options, item_type = Options.of_run(summary), schema.field("consequent").type.value_type.field("item").type
+    window = Window.of(options)
+    if summary.get("ranges_skip_origin"):
+        window = replace(window, origin_in_range=False)
+    tests = [name for name in schema.names if name in (*TEST_COUNTS, *TEST_SHARES)]
+    old = tuple(name for name in schema.names if name.startswith("old_"))
+    rule_set = rule_set_of(pages, options, window, item_type, [*tests, *old])
+    form = labelled(rule_set.dictionary, labels), options, item_type, bool(tests)
+    return EncodedTable("rules", _Format1Decoder(*form, old) if old else TableDecoder(*form), rule_set.batches)

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
@@ -10,7 +13,10 @@ from intertx_spark.cluster.frames import frame_of
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.mining.result import EncodedBatch
 from intertx_spark.mining.tuning import TUNING
+from intertx_spark.model.links import links
+from intertx_spark.model.query import TablePage
 from intertx_spark.model.tables import EncodedPage, TableDecoder
+from intertx_spark.options import Options
 from intertx_spark.storage.saved import Page, SavedResult
 
 
@@ -24,6 +30,9 @@ class EncodedTable:
 
     def frame(self, spark: SparkSession, resources: SparkResources) -> DataFrame:
         return frame_of(spark, resources, self.batches, self.form.batch, self.form.schema(self.name))
+
+    def schema(self) -> pa.Schema:
+        return self.form.schema(self.name)
 
     def pages(self) -> Iterator[Page]:
         return (EncodedPage(self.form, batch) for batch in self.batches)
@@ -45,6 +54,9 @@ class SavedTable:
     def frame(self, spark: SparkSession, resources: SparkResources) -> DataFrame:
         return self.saved.frame(spark, self.name)
 
+    def schema(self) -> pa.Schema:
+        return next(self.pages()).take(np.arange(0)).schema
+
     def pages(self) -> Iterator[Page]:
         return self.saved.pages(self.name)
 
@@ -52,3 +64,30 @@ class SavedTable:
         return (
             self.saved.whole(self.name) if sum(map(len, self.pages())) <= TUNING.get().written_by_the_driver else None
         )
+
+
+@dataclass(frozen=True)
+class _ArrowRows:
+    """Arrow rows with the `take` of an encoded batch."""
+
+    rows: pa.RecordBatch
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: slice) -> "_ArrowRows":
+        # A plain slice would be pickled with all of the batch.
+        return _ArrowRows(self.rows.take(np.arange(len(self))[rows]))
+
+
+def links_frame(
+    spark: SparkSession,
+    resources: SparkResources,
+    rules: EncodedTable | SavedTable,
+    summary: dict[str, Any],
+    labels: pa.Table | None,
+) -> DataFrame:
+    """The links as a DataFrame, with the most extra hits first. With no link, it still has all its columns."""
+    table = links([TablePage(rules.schema().empty_table()), *rules.pages()], labels, Options.of_run(summary))
+    parts = [_ArrowRows(batch) for batch in table.combine_chunks().to_batches()]
+    return frame_of(spark, resources, parts, attrgetter("rows"), table.schema)

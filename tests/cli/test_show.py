@@ -135,3 +135,14 @@ def test_a_command_that_waits_for_a_lock_says_so(intertx, rules, monkeypatch):
     monkeypatch.setattr(logging.root.manager, "disable", logging.CRITICAL)  # as in a local session
     result = intertx("report", "out")
     assert (result.status, result.err) == (0, f"Waiting for another run to finish saving to {Path('out').resolve()}\n")
+
+
+def test_links_come_after_the_filters_with_the_most_extra_hits_first(intertx, rules):
+    assert intertx("show", "out", "--links", "--min-confidence", "0.6", "-o", "l.parquet").status == 0
+    found = pq.read_table("l.parquet").to_pydict()
+    assert (found["source"], set(found["target"])) == (["NA", "Bond", "'c", "雨;\\"], {"y"})
+    assert found["extra_hits"] == pytest.approx([9.6, 8.6, 7.6, -0.6])
+    printed = intertx("show", "out", "--links", "--limit", "1").out
+    assert "make 12 links" in printed
+    assert "9.6    11         79%       10%  NA@0 => y@1" in printed
+    assert "make 0 links." in intertx("show", "out", "--links", "--min-lift", "9").out
