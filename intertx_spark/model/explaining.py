@@ -10,6 +10,7 @@ Its columns are the `series` or `basket` columns (`items`, if each row is a bask
 `held`, and with ranges in time `gap`.
 """
 
+import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -44,6 +45,10 @@ _KEYS = ["series", "series_check"]
 _COMPARED_TEXTS = 500  # difflib is slow
 
 
+def _without_offsets(text: str) -> str:
+    return re.sub(r"@\([^)]*\)|@[-\d.]+|\s", "", text.casefold())
+
+
 def find_rule(rule_set: RuleSet, text: object, options: Options) -> RuleSet:
     """The set of the one rule with this text. Only rules whose items are all named in it are decoded."""
     if not isinstance(text, str):
@@ -63,7 +68,9 @@ def find_rule(rule_set: RuleSet, text: object, options: Options) -> RuleSet:
     worth = np.append(np.where(named, [*map(len, names)], -1), 0)
     likeness = np.concatenate([worth[batch.entries].sum(axis=1) for batch in rule_set.batches])
     [likely] = rule_set.take(np.sort(np.argsort(-likeness, kind="stable")[:_COMPARED_TEXTS])).batches
-    near = suggestion(text, rule_texts(dictionary, likely, options).to_pylist())
+    texts = rule_texts(dictionary, likely, options).to_pylist()
+    at_other_lags = [other for other in texts if _without_offsets(other) == _without_offsets(text)]
+    near = f" Did you mean {' or '.join(map(repr, at_other_lags[:3]))}?" if at_other_lags else suggestion(text, texts)
     raise IntertxError(
         f"rule is {text!r}, which is not a rule of the model.{near} "
         "Copy the text from the column `rule`, or from intertx show."

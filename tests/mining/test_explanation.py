@@ -1,15 +1,19 @@
 """The rows of `explain` against naive code, on data cut into many small blocks."""
 
 import pickle
+from collections import Counter
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from random import Random
+from statistics import median_low
 
 import numpy as np
 import pytest
 
+from intertx_spark.clock import Clock, Span
 from intertx_spark.errors import IntertxError
 from intertx_spark.mining.apply.explanation import Explainer
+from intertx_spark.mining.apply.profiles import Profiler, period_starts, shifts_of
 from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.result import MiningResult
 from intertx_spark.model.explaining import find_rule
@@ -59,7 +63,7 @@ def some_rules(axes, feature):
 
 
 @pytest.mark.parametrize("axes", [1, 2, 3])
-@pytest.mark.parametrize("feature", ["plain", "within", "hierarchy"])
+@pytest.mark.parametrize("feature", ["plain", "within", "hierarchy", "until"])
 def test_rows(axes, feature):
     outcomes = []
     for rule, job, found, rows, naive in some_rules(axes, feature):
@@ -77,6 +81,7 @@ def test_rows(axes, feature):
         ("rain@0=>sun@1", "Did you mean 'rain@0 => sun@1'"),
         ("Rain@0 => snu@1", "Did you mean 'rain@0 => sun@1'"),
         ("rain@0 => sun@7", "Did you mean 'rain@0 => sun@1'"),
+        ("rain => sun", r"Did you mean 'rain@0 => sun@1'\?"),
         ("", "not a rule of the model. Copy"),
         (3, "of type int"),
     ],
@@ -86,3 +91,43 @@ def test_a_text_that_is_no_rule(text, message):
     job, result = mine_rows(rows, {"maxspan": 1, "min_count": 2})
     with pytest.raises(IntertxError, match=message):
         find_rule(RuleSet.of(result.dictionary, result.rules, job.window), text, job.options)
+
+
+@pytest.mark.parametrize("axes", [1, 2])
+@pytest.mark.parametrize("feature", ["plain", "within"])
+def test_profiles(axes, feature):
+    hits = 0
+    for rule, job, found, rows, naive in some_rules(axes, feature):
+        explainer = Explainer.of(found, job.options.edges == "complete")
+        profiler = Profiler(explainer, np.array([-5, 0, 3]), shifts_of(explainer))
+        profile = profiler.profile(explainer.database(loaded(rows), job, abs(profiler.shifts).max()))
+        expected = naive_rows(naive, rule)
+        periods = [[row[-2] for row in expected if low <= row[1] < end] for low, end in pairwise([-5, 0, 3, 99])]
+        assert profile.by_period.tolist() == [[len(held), sum(held)] for held in periods]
+        gaps = [row[-1] for row in expected if row[-2]]
+        assert profile.gaps == Counter(gaps)
+        assert not gaps or profile.gap_at(0.5) == median_low(gaps)
+        x, y = as_naive(rule["antecedent"]), as_naive(rule["consequent"])
+        for shift, counts in zip(profiler.shifts.tolist(), profile.by_shift.tolist(), strict=True):
+            moved = naive.shifted(y, (-shift, *naive.origin[1:]))
+            inside = naive_firings(naive, x, y) & naive.fits(moved)
+            held = naive.holds(moved) if not shift else inside.intersection(*(anywhere(naive, e) for e in moved))
+            assert counts == [len(inside), len(inside & held)], (rule["rule"], shift)
+            hits += counts[1]
+    assert hits > 50
+
+
+def anywhere(naive, extended):
+    """Where an item is in a range, which may take in the origin."""
+    low, high, item = extended
+    offsets = product(*(range(a, b + 1) for a, b in zip(low, high, strict=True)))
+    return set().union(*(naive.where((offset, offset, item)) for offset in offsets))
+
+
+@pytest.mark.parametrize(
+    ("step", "steps", "starts"),
+    [("1", (3, 45), [*range(0, 50, 5)]), ("1d", (0, 200), [0, 31, 59, 90, 120, 151, 181]), ("6h", (2, 2), [2])],
+)
+def test_periods_are_round(step, steps, starts):
+    clock = Clock(Span.parse(step))
+    assert [clock.position(start) for start in period_starts(clock, *steps)] == starts
