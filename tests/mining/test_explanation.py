@@ -53,22 +53,24 @@ def naive_rows(naive, rule):
 
 
 def some_rules(axes, feature):
-    """Rules of random models, each with its job, the set of just itself, other rows and the naive view of those."""
+    """Rules of random models, each with its job, the set of just itself, other data and the naive view of that."""
     for random in (Random(f"explain {axes} {feature} {seed}") for seed in range(10)):
         job, rule_set, rows, naive = trained(random, axes, feature)
+        source = loaded(rows)
+        source = replace(source, until=source.input_stats.last_step if feature == "until" else None)
         rules = records(job, MiningResult(rule_set.dictionary, rules=rule_set.batches), "rules")
         for rule in random.sample(rules, min(len(rules), 5)):
             found = find_rule(rule_set, rule["rule"], job.options)
-            yield rule, replace(job, tuning=random_tuning(random)), found, rows, naive
+            yield rule, replace(job, tuning=random_tuning(random)), found, source, naive
 
 
 @pytest.mark.parametrize("axes", [1, 2, 3])
 @pytest.mark.parametrize("feature", ["plain", "within", "hierarchy", "until"])
 def test_rows(axes, feature):
     outcomes = []
-    for rule, job, found, rows, naive in some_rules(axes, feature):
+    for rule, job, found, source, naive in some_rules(axes, feature):
         explainer = pickle.loads(pickle.dumps(Explainer.of(found, job.options.edges == "complete")))
-        batches = [batch for some in explainer.database(loaded(rows), job).collect(explainer.batches) for batch in some]
+        batches = [batch for some in explainer.database(source, job).collect(explainer.batches) for batch in some]
         got = [tuple(row.values()) for batch in batches for row in batch.drop_columns("series_check").to_pylist()]
         assert sorted(got) == naive_rows(naive, rule), rule["rule"]
         outcomes += [row[-2] for row in got]
@@ -94,13 +96,13 @@ def test_a_text_that_is_no_rule(text, message):
 
 
 @pytest.mark.parametrize("axes", [1, 2])
-@pytest.mark.parametrize("feature", ["plain", "within"])
+@pytest.mark.parametrize("feature", ["plain", "within", "until"])
 def test_profiles(axes, feature):
     hits = 0
-    for rule, job, found, rows, naive in some_rules(axes, feature):
+    for rule, job, found, source, naive in some_rules(axes, feature):
         explainer = Explainer.of(found, job.options.edges == "complete")
         profiler = Profiler(explainer, np.array([-5, 0, 3]), shifts_of(explainer))
-        profile = profiler.profile(explainer.database(loaded(rows), job, abs(profiler.shifts).max()))
+        profile = profiler.profile(explainer.database(source, job, abs(profiler.shifts).max()))
         expected = naive_rows(naive, rule)
         periods = [[row[-2] for row in expected if low <= row[1] < end] for low, end in pairwise([-5, 0, 3, 99])]
         assert profile.by_period.tolist() == [[len(held), sum(held)] for held in periods]
