@@ -95,8 +95,10 @@ def test_holdout_is_evaluation_on_the_later_rows(spark):
 def test_predictions_have_real_times_and_series(model):
     recent = pd.concat([occurrences(DAYS[:1], ["east"]), occurrences(DAYS[:2], ["west"])])
     assert sorted(model.predict(recent).collect()) == [
-        ("east", dt.date(2024, 1, 2), dt.date(2024, 1, 1), 1, "open", "ring@0 => open@1", 1.0, 3.0, None),
         ("west", dt.date(2024, 1, 3), dt.date(2024, 1, 2), 1, "shut", "open@0 => shut@1", 1.0, 3.0, None),
+    ]
+    assert model.predict(recent, as_of="2024-01-02").where("shop = 'east'").collect() == [
+        ("east", dt.date(2024, 1, 2), dt.date(2024, 1, 1), 1, "open", "ring@0 => open@1", 1.0, 3.0, None),
     ]
     every = model.predict(recent, every_step=True).where("shop = 'west'").orderBy("day")
     assert [(row.item, row.came_true) for row in every.collect()] == [("open", True), ("shut", None)]
@@ -106,7 +108,7 @@ def test_baskets_get_suggestions_and_are_certified_only_by_enough_of_them(spark)
     baskets = pd.DataFrame({"items": [["tea", "milk"]] * 4 + [["jam"]] * 4})
     model = itx.mine(baskets, items="items", min_count=4)
     suggested = model.predict(pd.DataFrame({"items": [["tea"], ["tea", "milk"], ["jam"]]}))
-    assert [(row["items"], row.item) for row in suggested.collect()] == [(["tea"], "milk")]
+    assert [(row["items"], row.item, row.came_true) for row in suggested.collect()] == [(["tea"], "milk", None)]
     assert "too short to tell" in model.evaluated(baskets)._repr_html_()
     many = pd.DataFrame({"items": [["tea", "milk"], ["jam", "bread"]] * 100})
     tested = model.evaluate(many).collect()

@@ -2,6 +2,7 @@
 
 import warnings
 import weakref
+from datetime import date
 from os import PathLike
 from threading import Thread
 from typing import Any, Self
@@ -15,7 +16,10 @@ from intertx_spark.fs.paths import location
 from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.model.applying import Applier
 from intertx_spark.model.ranking import best_rules
-from intertx_spark.model.table_sources import EncodedTable, SavedTable
+from intertx_spark.model.table_sources import EncodedTable, SavedTable, links_frame
+from intertx_spark.model.selecting import selected
+from intertx_spark.model.explaining import explain
+from intertx_spark.options.filters import Filters
 from intertx_spark.options.declarations import CHANGEABLE, FOR_PREDICT, Options
 from intertx_spark.options.signatures import takes_options
 from intertx_spark.report import REPORT, notebook_summary, render
@@ -139,6 +143,29 @@ class Model:
         """
         return self._frame("rules")
 
+    @property
+    def links(self) -> DataFrame:
+        """Which item leads to which: a row for each ordered pair of different items that a two-item rule joins.
+
+        Rules with no `baseline` are left out.
+
+        Columns
+        -------
+        source, target
+            The items of X and of Y.
+        rule : string
+            Of the pair's rules, the one with the most extra hits. Its other columns of `rules` follow.
+        extra_hits : double
+            `freq`, less the number that the baseline expects.
+
+        Examples
+        --------
+        >>> model.links.orderBy("source").select("source", "target", "rule").first()
+        Row(source='cloud', target='rain', rule='cloud@0 => rain@1')
+        """
+        labels = self._learned.get("labels")
+        return links_frame(self._spark, self._resources, self._tables["rules"], self.summary, labels)
+
     def _frame(self, table: str) -> DataFrame:
         if table not in self._frames:
             self._frames[table] = self._tables[table].frame(self._spark, self._resources)
@@ -172,6 +199,23 @@ class Model:
         fixed = Options.of_run(self.summary).consequent
         return best_rules(self._tables["rules"].pages(), count, None if fixed else 3)
 
+    @takes_options(Filters)
+    def select(self, **filters: Any) -> "Model":
+        """The model with only the rules that pass these filters, which are those of `intertx show`.
+
+        Returns
+        -------
+        Model
+            It predicts, evaluates and saves just those rules. Its `itemsets` are the same.
+
+        Examples
+        --------
+        >>> [row.rule for row in model.select(consequent="sun").rules.collect()]
+        ['rain@0 => sun@1']
+        """
+        rules, summary = selected(self._tables["rules"], self.summary, self._learned.get("labels"), filters)
+        return Model(self._spark, summary, {**self._tables, "rules": rules}, self._learned)
+
     @takes_options(Options, CHANGEABLE)
     def evaluated(self, source: Any = None, *, progress: Progress | None = None, **options: Any) -> "Model":
         """Like `evaluate`, but returns a model, which can be saved.
@@ -187,6 +231,7 @@ class Model:
         -------
         Model
             Its `rules` have the columns of `evaluate`, and `summary["evaluation"]` describes the test.
+            Its `scorecard` has the precision and recall of the forecasts as a set, beside those of persistence.
 
         Examples
         --------
@@ -239,15 +284,35 @@ class Model:
         return tested.rules
 
     @takes_options(Options, FOR_PREDICT)
-    def predict(self, source: Any = None, *, every_step: bool = False, **options: Any) -> DataFrame:
-        """What the rules expect after the latest step of each series. For baskets, the items to suggest.
+    def predict(
+        self,
+        source: Any = None,
+        *,
+        as_of: str | float | date | None = None,
+        top: int | None = None,
+        every_step: bool = False,
+        partition_column: str | None = None,
+        **options: Any,
+    ) -> DataFrame:
+        """What the rules expect from now on, which is from the data's last step. For baskets, the items to suggest.
+
+        All series share that clock, so a silent series' old forecasts have expired. Each has its own only with
+        `holes="skip"`, or if time is a number and all series start at the same one.
 
         Parameters
         ----------
         source : Spark DataFrame, pandas DataFrame, path or list of paths
             The data to predict from, with the columns of the training data. It is prepared in the same way.
+        as_of : str, number, date or datetime, optional
+            Predict as at this time. Now is the last step that had ended by then, and later rows are left out.
+        top : int, optional
+            Keep this many items for each series or basket, the most confident, each with its best row.
+            With `every_step`, this many for each target.
         every_step : bool
             List what the rules expected at every step, and whether it came true.
+        partition_column : str, optional
+            A date column by which the files are partitioned, so that only the history that the rules need is read.
+            The default is the model's, if the data has that column.
 
         Returns
         -------
@@ -261,11 +326,11 @@ class Model:
         the `time` and `space` columns
             Where the item is expected. With `within`, `<column>_end` is the end of the range.
         known_at, steps_ahead
-            Only with lags: the time of the antecedent's last item, and the target's distance from the latest step.
+            Only with lags: the time of the antecedent's last item, and the target's distance from now.
         item, rule, confidence, lift
             What is expected, and the rule that says so.
         came_true : boolean
-            With `every_step`, whether the item was there. It is null if the data ends too soon to tell.
+            With `every_step`, whether the item was there. It is null if its time is still to come.
 
         Examples
         --------
@@ -275,7 +340,45 @@ class Model:
         """
         with named_jobs(self._spark.sparkContext) as announce:
             announce("Predicting")
-            return self._applier().predict(source, options, every_step, self._resources)
+            options |= {"as_of": as_of, "partition_column": partition_column}
+            return self._applier().predict(source, options, every_step, top, self._resources)
+
+    @takes_options(Options, FOR_PREDICT)
+    def explain(self, rule: str, source: Any = None, **options: Any) -> DataFrame:
+        """When and where one rule held and failed.
+
+        Parameters
+        ----------
+        rule : str
+            The rule's text, as in the column `rule`.
+        source : Spark DataFrame, pandas DataFrame, path or list of paths
+            The data to look in, with the columns of the training data. It is prepared in the same way.
+
+        Returns
+        -------
+        DataFrame
+            A row for each reference point at which X held. In the training data they number `antecedent_freq`, and
+            those that `held` number `freq`.
+
+        Columns
+        -------
+        the `series` or `basket` columns
+            As in the data. If each row is a basket, its `items`.
+        the `time` and `space` columns
+            Where the reference point starts.
+        held : boolean
+            Whether Y held too.
+        gap : bigint
+            Only with ranges in time: the steps to the first Y.
+
+        Examples
+        --------
+        >>> [tuple(row) for row in model.explain("cloud@0 => rain@1", log[:7]).orderBy("day").collect()]
+        [(0, True), (3, True), (6, False)]
+        """
+        with named_jobs(self._spark.sparkContext) as announce:
+            announce("Explaining the rule")
+            return explain(self._applier(), rule, source, options, self._resources)
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write the tables as Parquet, with summary.json and report.html, to a folder that `load` can open.

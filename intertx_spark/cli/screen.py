@@ -6,7 +6,16 @@ from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import Row, meaning
 from intertx_spark.errors import counted, listing
 from intertx_spark.model.display import labels_by_item, percent
-from intertx_spark.model.findings import Findings, findings, held_out_record, is_certified, training_record, verdict
+from intertx_spark.model.findings import (
+    Findings,
+    f1,
+    findings,
+    held_out_record,
+    is_certified,
+    scorecard_warning,
+    training_record,
+    verdict,
+)
 from intertx_spark.options import Options
 
 if TYPE_CHECKING:
@@ -119,6 +128,23 @@ def show_evaluation(terminal: Terminal, facts: dict[str, Any]) -> None:
     show_notes(terminal, facts["notes"])
 
 
+def show_scorecard(terminal: Terminal, scorecard: list[Row]) -> None:
+    rows = [
+        [
+            f"{entry['forecasts']:,}",
+            *("-" if share is None else percent(share) for share in (entry["precision"], entry["recall"], f1(entry))),
+            entry["forecaster"]
+            + ("" if entry["min_confidence"] is None else f" of confidence {percent(entry['min_confidence'])} and up"),
+        ]
+        for entry in scorecard
+    ]
+    terminal.heading("Forecasts in the held-out data")
+    terminal.table(["forecasts", "precision", "recall", "F1", "made by"], rows, text_last=True)
+    terminal.line("Precision is the share that came true, and recall the share of occurrences foretold.", "dim")
+    if warning := scorecard_warning(scorecard):
+        terminal.line(warning, "bold yellow")
+
+
 def show_findings(terminal: Terminal, found: Findings) -> None:
     if found.warning:
         terminal.line(found.warning, "bold yellow")
@@ -147,7 +173,9 @@ def show_result(
     if best:
         terminal.heading(f"{found.heading}, {found.order}")
         show_rules(terminal, best, options, labels)
-    if any(rule.get("persistence_rate") is not None for rule in best):
+    if scorecard := summary.get("evaluation", {}).get("scorecard"):
+        show_scorecard(terminal, scorecard)
+    if scorecard or any(rule.get("persistence_rate") is not None for rule in best):
         terminal.line()
         terminal.line("Persistence is how often the expected item follows itself: the naive forecast.", "dim")
     if output is None:

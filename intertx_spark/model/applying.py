@@ -17,6 +17,7 @@ from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.errors import IntertxError, listing
 from intertx_spark.mining.apply import prediction
 from intertx_spark.mining.apply.evaluation import evaluate
+from intertx_spark.mining.apply.expectations import shared_now
 from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.database.block_view import ScanContext, on_view
 from intertx_spark.mining.database.blocks import split_into_blocks
@@ -30,8 +31,10 @@ from intertx_spark.model.reloading import rule_set_of
 from intertx_spark.model.table_sources import EncodedTable, SavedTable
 from intertx_spark.model.tables import TableDecoder, labelled
 from intertx_spark.options.declarations import CHANGEABLE, GROUP_OF, WEIGHTS, Options
-from intertx_spark.options.values import several
-from intertx_spark.prepare.forecast_columns import in_users_terms, named_rows
+from intertx_spark.options.parsing import read_value
+from intertx_spark.options.values import several, whole
+from intertx_spark.prepare.forecast_columns import in_users_terms, most_confident, named_rows
+from intertx_spark.prepare.history import history
 from intertx_spark.prepare.rows import PreparedInput, prepare
 
 
@@ -83,7 +86,7 @@ class Applier:
         links = self.learned.get("hierarchy")
         return None if links is None else Hierarchy(links, self.trained.level, self.trained.under)
 
-    def _prepared(self, source: Any, given: dict[str, Any]) -> PreparedInput:
+    def _prepared(self, source: Any, given: dict[str, Any], partition_column: str | None = None) -> PreparedInput:
         Options.parse(given)
         if fixed := [name for name in given if name not in CHANGEABLE]:
             raise IntertxError(f"The model fixes {listing(fixed)}. Only these may be given: {listing(CHANGEABLE)}.")
@@ -99,6 +102,7 @@ class Applier:
             dropped |= {"format", "delimiter", "columns"}
         kept = {name: value for name, value in self.summary["options"].items() if name not in dropped}
         kept["step"] = self.trained.step  # dates need none, but the new data may hold them as timestamps
+        kept["partition_column"] = partition_column
         return prepare(self.spark, source, Options.parse(kept | given), self.summary)
 
     def evaluate(self, source: Any, given: dict[str, Any], progress: Progress) -> tuple[EncodedTable, dict[str, Any]]:
@@ -129,9 +133,20 @@ class Applier:
         form = TableDecoder(rule_set.dictionary, self.trained, self._item_type, tested=True)
         return EncodedTable("rules", form, batches), self.summary | {"evaluation": facts}
 
-    def predict(self, source: Any, given: dict[str, Any], every_step: bool, resources: SparkResources) -> DataFrame:
+    def _history(self, source: Any, given: dict[str, Any], every_step: bool) -> tuple[PreparedInput, int | None]:
+        """The rows to predict from, and the step that `as_of` makes the present one."""
+        asked, others = Options.parse(given), {n: v for n, v in given.items() if n not in ("as_of", "partition_column")}
+        prepared = self._prepared(source, others, asked.partition_column)
+        inherited = self.trained.partition_column if self.trained.partition_column in prepared.kinds else None
+        partition = prepared.options.partition_column or inherited
+        return history(prepared, self._rule_set.window, asked.as_of, partition, every_step)
+
+    def predict(
+        self, source: Any, given: dict[str, Any], every_step: bool, top: int | None, resources: SparkResources
+    ) -> DataFrame:
         """The blocks stay in `resources`, and the predictions are made from them on demand."""
-        rule_set, prepared = self._rule_set, self._prepared(source, given)
+        top = None if top is None else read_value("top", whole(1, 2**31 - 1), top)
+        rule_set, (prepared, step) = self._rule_set, self._history(source, given, every_step)
         (rows, names), window = named_rows(prepared, resources.keep), rule_set.window
         loaded, schema = (
             load(prepared, len(window), resources, rows),
@@ -144,7 +159,10 @@ class Applier:
             keyed = prepared.options if prepared.options.dimensions else replace(prepared.options, basket="items")
             blocks = split_into_blocks(loaded, MiningSpec(keyed, window), vocabulary, 2 * window.reach)
             database = TransactionDatabase(*blocks, ScanContext(window, items=len(rule_set.items)), loaded.workers)
-            predictor = prediction.Predictor.of(rule_set, database, self.trained, self._item_type, every_step)
+            now = shared_now(loaded, database, prepared.options, step)
+            predictor = prediction.Predictor.of(rule_set, database, self.trained, self._item_type, every_step, now)
             task = partial(on_view, predictor.batches, database.context)
             forecasts = frame_of_bag(self.spark, resources, database.blocks, task, schema)
+        if top:
+            forecasts = most_confident(forecasts, top, every_step)
         return in_users_terms(forecasts, prepared, names, window.ranged)

@@ -128,6 +128,25 @@ def held_out_record(rule: Row, options: Options) -> str:
     return _against(rule["prediction_rate"], rule["test_baseline"], options, weighted=False)
 
 
+def f1(entry: Row) -> float:
+    """Of a scorecard's entry: the harmonic mean of its precision and recall."""
+    precision, recall = entry["precision"], entry["recall"]
+    return 2 * precision * recall / (precision + recall) if precision and recall else 0.0
+
+
+def scorecard_warning(scorecard: list[Row]) -> str | None:
+    """A verdict if the rules, at their best confidence, forecast worse than persistence."""
+    if not scorecard:
+        return None
+    *rules, persistence = map(f1, scorecard)
+    if max(rules) >= persistence:
+        return None
+    return (
+        "As a forecaster, the rules lose to persistence: expecting each item to follow itself does better than they do "
+        f"at any confidence here (F1 {percent(persistence)} against {percent(max(rules))})."
+    )
+
+
 def is_certified(q_value: float | None) -> bool:
     return q_value is not None and q_value <= CERTIFYING_Q
 

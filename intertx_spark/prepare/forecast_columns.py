@@ -54,6 +54,19 @@ def named_rows(prepared: PreparedInput, keep: Keep) -> tuple[DataFrame, DataFram
     return rows, names.dropDuplicates(["series", "series_check"])
 
 
+def most_confident(forecasts: DataFrame, top: int, every_step: bool) -> DataFrame:
+    """Each series' `top` items, each with its best row. With `every_step`, those of each of its targets."""
+    ends = [name for name in forecasts.columns if name.startswith(("low_", "high_"))]
+    group = ["series", "series_check", *(["steps_ahead", *ends] if every_step else [])]
+    order = f"confidence desc, steps_ahead, item, {', '.join(ends)}"
+
+    def first(rows: DataFrame, count: int, among: list[str]) -> DataFrame:
+        rank = F.expr(f"row_number() over (partition by {', '.join(among)} order by {order})")
+        return rows.withColumn("rank", rank).where(f"rank <= {count}").drop("rank")
+
+    return first(forecasts if every_step else first(forecasts, 1, [*group, "item"]), top, group)
+
+
 def in_users_terms(forecasts: DataFrame, prepared: PreparedInput, names: DataFrame | None, ranged: bool) -> DataFrame:
     """`names` has the keys `series` and `series_check`, and a struct `name` of the columns that they stand for."""
     options, columns = prepared.options, []

@@ -16,7 +16,7 @@ from intertx_spark.mining.database.transactions import BASKET_BITS
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_together
 from intertx_spark.prepare.measurements.bins import binned, learn_bins
-from intertx_spark.prepare.measurements.changes import moves
+from intertx_spark.prepare.measurements.changes import moves, streams
 from intertx_spark.prepare.measurements.readings import Readings, measures_of, number
 from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, numeric_position, time_position
 from intertx_spark.prepare.row_items import RowItems
@@ -113,13 +113,19 @@ class PreparedInput:
     def row_items(self) -> RowItems:
         return RowItems(self.options, self.kinds)
 
+    def _readings(self, frame: DataFrame, keys: dict[str, str]) -> Readings:
+        return Readings.of(frame, keys | {"rows": "1L"}, self.row_items.by, self.options, analysis_zone(self.clock))
+
+    def changing(self, frame: DataFrame) -> DataFrame:
+        """The streams of `changes` that have a value in these rows."""
+        return streams(self._readings(frame, self.keys()), self.options)
+
     def _measured(self, keys: dict[str, str], keep: Keep) -> DataFrame:
         """The keys, and an array of items."""
         options = self.options
         for measure in measures_of(options):
             self._numeric("changes" if measure.is_change else "bins", measure.column)
-        how = keys | {"rows": "1L"}, self.row_items.by, options, analysis_zone(self.clock)
-        readings = Readings.of(self.frame, *how)
+        readings = self._readings(self.frame, keys)
         learns = "bins" not in self.known and any("quantiles" in spec for spec in options.bins.values())
         if learns or options.changes:
             readings.frame = keep(readings.frame)
@@ -128,7 +134,7 @@ class PreparedInput:
         named = binned(readings, self.known["bins"], options)
         if not options.changes:
             return named
-        earlier = None if self.earlier is None else Readings.of(self.earlier, *how)
+        earlier = None if self.earlier is None else self._readings(self.earlier, keys)
         return named.unionByName(moves(readings, options, earlier))
 
     def rows(self, keep: Keep) -> DataFrame:
@@ -165,7 +171,8 @@ def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[st
     """`learned` is the summary of the run that this data must be prepared like."""
     table = read(spark, source, options, learned and learned["input"])
     options = table.options
-    check_together(options)
+    # `predict` has its own use for partition_column.
+    check_together(replace(options, partition_column=None) if learned else options)
     frame = _derived_and_filtered(table.frame, options)
     if not (options.items or options.makes_items):
         columns = listing(name for name in frame.columns if name != FAULTY)

@@ -88,6 +88,9 @@ def test_a_saved_model_is_evaluated_reported_and_predicts(intertx, events):
     assert "overlaps the training data" in tested.err
     assert "held out: held 100% of the time; usually " in tested.err
     assert "10 of 10 times" in tested.err
+    assert "Forecasts in the held-out data" in tested.err
+    none = json.loads(intertx("evaluate", "out", "events.csv", "--consequent", "shut", "--json").out)
+    assert (none["rules"], none["evaluation"]["scorecard"]) == (0, [])
     assert "1 of 1 rule matched" in intertx("show", "tested", "--max-q", "1").out
 
     summary = Path("tested/summary.json").read_bytes()
@@ -101,6 +104,9 @@ def test_a_saved_model_is_evaluated_reported_and_predicts(intertx, events):
     assert "never replace" in intertx("predict", "out", "today.csv", "-o", "out", "--overwrite").err
     assert "day 2024-04-02: expect open" in intertx("predict", "out", "today.csv", "-o", "next").out
     assert pd.read_parquet("next/predictions")["item"].tolist() == ["open"]
+    assert "1 prediction" in intertx("predict", "out", "today.csv", "--top", "1", "--consequent", "open").out
+    assert "0 predictions" in intertx("predict", "out", "today.csv", "--consequent", "shut").out
+    assert "0 predictions" in intertx("predict", "out", "today.csv", "--as-of", "2024-04-03").out
     assert "holds predictions, not a model" in intertx("show", "next").err
 
 

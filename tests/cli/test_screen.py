@@ -1,6 +1,6 @@
 import pytest
 
-from intertx_spark.cli.screen import show_result, show_rules
+from intertx_spark.cli.screen import show_result, show_rules, show_scorecard
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import meaning
 from intertx_spark.model.display import percent
@@ -45,6 +45,16 @@ def test_ranges_and_places_in_words():
 def test_skipped_holes_make_lags_steps_rather_than_times(capsys):
     show_rules(Terminal(), [rule("a@0 => b@2")], Options(time="t", step="1d", maxspan=2, holes="skip"))
     assert "2 steps later" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("naive", "loses"), [(0.7, True), (0.3, False), (None, False)])
+def test_the_scorecard_says_when_the_rules_lose_to_persistence(capsys, naive, loses):
+    names = ("forecaster", "min_confidence", "forecasts", "precision", "recall")
+    entries = [("rules", 0.5, 40, 0.5, 0.5), ("rules", 0.9, 0, None, 0.0), ("persistence", None, 30, naive, naive)]
+    show_scorecard(Terminal(), [dict(zip(names, entry, strict=True)) for entry in entries])
+    out = capsys.readouterr().out
+    assert "40 50% 50% 50% rules of confidence 50% and up" in " ".join(out.split())
+    assert ("the rules lose to persistence" in out) == loses
 
 
 def test_a_result_that_beats_nothing_says_so_before_its_rules(capsys):

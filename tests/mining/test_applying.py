@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 from intertx_spark.clock import Clock, Span
 from intertx_spark.mining.apply.evaluation import evaluate
+from intertx_spark.mining.apply.expectations import shared_now
 from intertx_spark.mining.apply.prediction import Predictor
 from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.database.block_view import ScanContext
@@ -37,6 +39,9 @@ def evaluated(job, rule_set, rows):
 def trained(random, axes, feature, **extra):
     """A job, its rules (half of the time by way of their saved form), other rows, and the naive view of those."""
     rows, test_rows = random_rows(random, axes), random_rows(random, axes)
+    if len(test_rows) % 3 == 0:  # series that count their own events
+        starts = {name: min(at[0] for other, at, _ in test_rows if other == name) for name, _, _ in test_rows}
+        test_rows = [(name, (at[0] - starts[name], *at[1:]), items) for name, at, items in test_rows]
     options = random_options(random, rows, {feature})[0] | {"max_length": 3} | extra
     job, result = mine_rows(rows, options)
     rule_set = RuleSet.of(result.dictionary, result.rules, job.window)
@@ -75,7 +80,16 @@ def test_evaluation(axes, feature):
     assert checked > 20
 
 
+def naive_now(naive):
+    """By series. Time is a number here."""
+    boxes, options = naive.boxes, naive.options
+    counts_events = len(boxes) > 1 and len({box[0][0] for box in boxes.values()}) == 1 and "until" not in options
+    last = max(box[0][-1] for box in boxes.values())
+    return {name: box[0][-1] if counts_events or options["holes"] == "skip" else last for name, box in boxes.items()}
+
+
 def naive_predictions(naive, rules, lagged, every_step):
+    now = naive_now(naive)
     best = {}
     for rule in rules if not lagged else [rule for rule in rules if rule["lead"] > 0]:
         x = as_naive(rule["antecedent"])
@@ -85,12 +99,12 @@ def naive_predictions(naive, rules, lagged, every_step):
                 first, last = (tuple(map(sum, zip(point, end, strict=True))) for end in (low, high))
                 box = naive.boxes[series]
                 true = (series, point) in naive.where((low, high, item))
-                to_come = last[0] > box[0][-1]
+                to_come = last[0] > now[series] or not every_step
                 on_map = naive.ranged or all(at in side for at, side in zip(first[1:], box[1:], strict=True))
-                if on_map and (every_step or (not true and last[0] >= box[0][-1] + lagged)):
+                if on_map and (every_step or (not true and last[0] >= now[series] + lagged)):
                     key = (
                         series,
-                        first[0] - box[0][-1],
+                        first[0] - now[series],
                         first[1:],
                         last[1:],
                         item,
@@ -117,7 +131,10 @@ def test_prediction(axes, feature):
         blocks = split_into_blocks(source, job, vocabulary, 2 * job.window.reach)
         context = ScanContext(job.window, items=len(rule_set.items), tuning=job.tuning)
         database = TransactionDatabase(*blocks, context, source.workers)
-        predictor = pickle.loads(pickle.dumps(Predictor.of(rule_set, database, job.options, pa.string(), every_step)))
+        now = shared_now(source, database, job.options, None)
+        predictor = pickle.loads(
+            pickle.dumps(Predictor.of(rule_set, database, job.options, pa.string(), every_step, now))
+        )
         found = [
             row for batches in database.collect(predictor.batches) for batch in batches for row in batch.to_pylist()
         ]
@@ -129,6 +146,62 @@ def test_prediction(axes, feature):
         rules = records(job, MiningResult(rule_set.dictionary, rules=rule_set.batches), "rules")
         assert sorted(got, key=str) == naive_predictions(naive, rules, bool(job.window.reach[0]), every_step)
         total += len(got)
+    assert total > 20
+
+
+def naive_entry(naive, sides):
+    """Forecasts, precision and recall of the rules with these sides, and how many occurrences they foretold."""
+    now, made, foretold = naive_now(naive), {}, set()
+    for x, y in sides:
+        corner = naive.corner(x)
+        for (series, point), (low, high, item) in product(
+            naive.holds(naive.shifted(x, corner)), naive.shifted(y, corner)
+        ):
+            spans = [range(at + a, at + b + 1) for at, a, b in zip(point, low, high, strict=True)]
+            found = {(series, cell, item) for cell in product(*spans) if item in naive.cells.get((series, cell), ())}
+            on_map = all(span[0] in side for span, side in zip(spans[1:], naive.boxes[series][1:], strict=True))
+            if (naive.ranged or on_map) and (found or spans[0][-1] <= now[series]):
+                made[series, *spans, item, low * naive.ranged] = bool(found)
+            foretold |= found
+    return len(made), sum(made.values()) / len(made) if made else None, len(foretold)
+
+
+def check_scorecard(scorecard, naive, rules):
+    forecasts = [
+        (r["confidence"], as_naive(r["antecedent"]), as_naive(r["consequent"])) for r in rules if r["lead"] > 0
+    ]
+    assert bool(scorecard) == bool(forecasts)
+    later = {each for _, _, y in forecasts for each in y}
+    items = {item for _, _, item in later}
+    if not naive.ranged:
+        leads = [(low[0] - max(x)[0][0], item) for _, x, y in forecasts for low, _, item in y]
+        soonest = {item: (min(lead for lead, other in leads if other == item), *naive.origin[1:]) for item in items}
+        later = {(offset, offset, item) for item, offset in soonest.items()}
+    occurred = sum(len(items & held) for held in naive.cells.values())
+    for entry in scorecard:
+        if entry is scorecard[-1]:
+            assert (entry["forecaster"], entry["min_confidence"]) == ("persistence", None)
+            sides = [(((naive.origin, naive.origin, each[2]),), (each,)) for each in later]
+        else:
+            sides = [(x, y) for confidence, x, y in forecasts if confidence >= entry["min_confidence"]]
+            assert len(sides) == len(forecasts) or entry is not scorecard[0]
+        count, precision, foretold = naive_entry(naive, sides)
+        assert (entry["forecasts"], entry["precision"]) == (count, precision)
+        assert entry["recall"] == (foretold / occurred if occurred else None)
+    return sum(entry["forecasts"] for entry in scorecard)
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+@pytest.mark.parametrize("feature", ["plain", "within", "hierarchy"])
+def test_scorecard(axes, feature):
+    total = 0
+    for random in (Random(f"{axes} {feature} {seed}") for seed in range(6 * axes**2)):
+        job, rule_set, rows, naive = trained(
+            random, axes, feature, max_tested=0, min_lead=random.choice([0, 1]), max_lead=99
+        )
+        _, facts = evaluate(loaded(rows), rule_set, replace(job, tuning=random_tuning(random)))
+        rules = records(job, MiningResult(rule_set.dictionary, rules=rule_set.batches), "rules")
+        total += check_scorecard(facts["scorecard"], naive, rules)
     assert total > 20
 
 

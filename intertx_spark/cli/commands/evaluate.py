@@ -6,11 +6,12 @@ import click
 
 from intertx_spark.cli.commands.mine import finish
 from intertx_spark.cli.commands.with_model import model_flags, opened_model
+from intertx_spark.cli.filters import filter_flags, pop_filters
 from intertx_spark.cli.flags import GroupedCommand, typed
 from intertx_spark.options.declarations import CHANGEABLE
 
 
-@click.command(cls=GroupedCommand, no_args_is_help=True, params=model_flags(CHANGEABLE, "rules"))
+@click.command(cls=GroupedCommand, no_args_is_help=True, params=[*model_flags(CHANGEABLE, "rules"), *filter_flags()])
 def evaluate(
     folder: str,
     inputs: tuple[str, ...],
@@ -24,7 +25,8 @@ def evaluate(
 
     The data is prepared as the training data was. With --output, the model is saved with its held-out figures.
     """
-    with opened_model("intertx evaluate", folder, list(inputs), flags) as (spark, model, progress):
+    filters = pop_filters(flags)
+    with opened_model("intertx evaluate", folder, list(inputs), flags, filters) as (spark, model, progress):
         from intertx_spark.storage.folders import check_output
 
         if output is not None:

@@ -8,6 +8,7 @@ import click
 from intertx_spark import __version__
 from intertx_spark.cli.commands.mine import BEST_RULES
 from intertx_spark.cli.commands.with_model import model_flags, opened_model
+from intertx_spark.cli.filters import filter_flags, pop_filters
 from intertx_spark.cli.flags import Flag, GroupedCommand, typed
 from intertx_spark.cli.runtime.session import freeing
 from intertx_spark.cli.terminal import Terminal
@@ -21,9 +22,22 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _OPTIONS = [name for name in CHANGEABLE if GROUP_OF[name] != HELD_OUT]
-_EVERY_STEP = Flag(
-    "--every-step", is_flag=True, help="List all that the rules ever expected, and whether it came true."
-)
+_FLAGS = [
+    Flag("--as-of", metavar="TIME", help="Predict as at this time, from the steps that had ended by then."),
+    Flag(
+        "--top",
+        metavar="N",
+        type=click.IntRange(1),
+        help="Keep the most confident items of each series or basket, this many.",
+    ),
+    Flag("--every-step", is_flag=True, help="List all that the rules ever expected, and whether it came true."),
+    Flag(
+        "--partition-column",
+        metavar="COLUMN",
+        help="A date column by which the files are partitioned, so that only the history that the rules need is read. "
+        "Default: the model's.",
+    ),
+]
 _REASONS = ("item", "rule", "confidence", "lift", "came_true", "known_at", "steps_ahead")
 
 
@@ -40,7 +54,8 @@ def _show(terminal: Terminal, summary: dict[str, Any], first: list[Row]) -> None
     terminal.line()
     terminal.line(counted(summary["predictions"], "prediction"), label="Made   ")
     if not summary["predictions"]:
-        terminal.line("No rule expects anything here. With lags, only forecasts (lead 1 or more) do.", label="Note   ")
+        note = "No rule expects anything from now on. With lags, only forecasts (lead 1 or more) do."
+        terminal.line(note, label="Note   ")
     if first:
         terminal.heading("The most confident")
     for row in first:
@@ -51,11 +66,12 @@ def _show(terminal: Terminal, summary: dict[str, Any], first: list[Row]) -> None
         terminal.line(f"{row['rule']}, confidence {percent(row['confidence'])}{outcome}", "dim", label="    ")
 
 
-@click.command(cls=GroupedCommand, no_args_is_help=True, params=model_flags(_OPTIONS, "predictions", _EVERY_STEP))
+@click.command(cls=GroupedCommand, no_args_is_help=True, params=[*model_flags(_OPTIONS, "predictions", *_FLAGS), *filter_flags()])
 def predict(
     folder: str,
     inputs: tuple[str, ...],
     every_step: bool | None,
+    top: int | None,
     output: str | None,
     overwrite: bool | None,
     show: int | None,
@@ -64,22 +80,28 @@ def predict(
 ) -> None:
     """Say what a saved model's rules expect next.
 
-    There is a prediction for each series, target and item, after the series' latest step. For baskets, they are the
-    items to suggest. With --output, all are saved as the table `predictions`.
+    There is a prediction for each series, target and item, that is still to come at the data's last step. For
+    baskets, they are the items to suggest. With --output, all are saved as the table `predictions`.
     """
-    with opened_model("intertx predict", folder, list(inputs), flags) as (spark, model, progress):
+    filters = pop_filters(flags)
+    with opened_model("intertx predict", folder, list(inputs), flags, filters) as (spark, model, progress):
         from intertx_spark.storage import folders
 
         if output is not None:
             folders.check_output(output, spark, bool(overwrite), [folders.PREDICTIONS])
         progress("Predicting")
-        predictions = model.predict(list(inputs) or None, every_step=bool(every_step), **typed(flags)).persist()
+        predictions = model.predict(
+            list(inputs) or None, top=top, every_step=bool(every_step), **typed(flags)
+        ).persist()
         try:
             summary = {
                 "intertx_version": __version__,
                 "model": {"path": redact(folder), "id": model.summary["manifest"]["id"]},
                 "inputs": list(map(redact, inputs)),
                 "every_step": bool(every_step),
+                "as_of": flags["as_of"],
+                "top": top,
+                "selections": model.summary.get("selections", []),
                 folders.PREDICTIONS: predictions.count(),
             }
             zone = model.summary["options"]["timezone"]

@@ -25,13 +25,14 @@ def model_flags(options: Collection[str], printed: str, *more: Flag) -> list[cli
 
 @contextmanager
 def opened_model(
-    command: str, folder: str, inputs: list[str], flags: dict[str, Any]
+    command: str, folder: str, inputs: list[str], flags: dict[str, Any], filters: dict[str, Any] | None = None
 ) -> Iterator[tuple["SparkSession", "Model", Callable[[str], None]]]:
     check_source(inputs, Options.parse(typed(flags)))
     with started(command, [folder, *inputs]) as (spark, progress):
         from intertx_spark import api
 
         model = api.load(folder, spark)
+        model = model.select(**filters) if filters else model
         try:
             yield spark, model, progress
         finally:

@@ -11,6 +11,7 @@ from intertx_spark.mining.apply.baselines.cycles import Name
 from intertx_spark.mining.apply.baselines.estimator import Baselines
 from intertx_spark.mining.apply.baselines.significance import p_and_q_values
 from intertx_spark.mining.apply.rule_set import RuleSet, Splits
+from intertx_spark.mining.apply.scorecard import scorecard, scorecard_halo
 from intertx_spark.mining.apply.scores import CERTIFYING_Q, SCORE_COLUMNS, rank_keys
 from intertx_spark.mining.arrays import padded
 from intertx_spark.mining.database.build import LoadedInput, build_database
@@ -33,8 +34,7 @@ def _following_themselves(rule_set: RuleSet, splits: Splits, lead: ndarray) -> S
         offset = np.zeros((len(splits), len(rule_set.window.reach)), np.int64)
         offset[:, 0] = lead
         slot = rule_set.window.slot_of(offset, offset)
-    ones = np.ones(len(splits), np.int64)
-    return Splits(np.stack([item, slot * len(rule_set.items) + item], axis=1).astype(np.int32), ones, 2 * ones)
+    return Splits.following_themselves(slot * len(rule_set.items) + item, len(rule_set.items))
 
 
 def _counted(
@@ -93,10 +93,11 @@ def evaluate(
     options = replace(spec.options, period=None, weights=None, half_life=None, weight=None)
     facts: dict[str, Any] = dict.fromkeys(("rows", "transactions", "tested", "significant"), 0)
     facts |= {"steps": None, "cycles": [], "shuffle_steps": None, "crowd": False, "too_short": False, "notes": []}
+    facts["scorecard"] = []
     facts["plan"] = {"execution": loaded.execution if loaded else options.execution.replace("auto", "driver")}
     if loaded is None:
         return list(map(_in_no_data, rule_set.batches)), facts
-    prepared = build_database(loaded, replace(spec, options=options), rule_set.items)
+    prepared = build_database(loaded, replace(spec, options=options), rule_set.items, scorecard_halo(spec.window))
     database, stats = prepared.database(), prepared.stats
     facts |= {"rows": loaded.input_stats.rows, "transactions": database.points}
     if not database.points:
@@ -106,6 +107,7 @@ def evaluate(
         _in_no_data(batch).with_columns(_counted(database, rule_set, batch, options.edges == "complete"))
         for batch in _batches(rule_set, spec.tuning.rules_in_a_scan)
     ]
+    facts["scorecard"] = scorecard(loaded, database, rule_set, options)
     if batches and options.max_tested:
         baselines = Baselines(prepared, 0, loaded.input_stats.rows, loaded.clock, trained_cycles)
         batches, verdict = _tested(replace(rule_set, batches=batches), baselines, options.max_tested)

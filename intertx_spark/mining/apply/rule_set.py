@@ -26,6 +26,12 @@ class Splits:
     antecedent: ndarray
     consequent: ndarray
 
+    @staticmethod
+    def following_themselves(later: ndarray, items: int) -> "Splits":
+        """For each code, the rule that its item at the origin brings it."""
+        ones = np.ones(len(later), np.int64)
+        return Splits(np.stack([later % items, later], axis=1).astype(np.int32), ones, 2 * ones)
+
     def __len__(self) -> int:
         return len(self.codes)
 

@@ -60,11 +60,13 @@ class PreparedDatabase:
         }
 
 
-def build_database(loaded: LoadedInput, spec: MiningSpec, only: pa.Array | None = None) -> PreparedDatabase:
-    """To count existing rules, `only` gives their items."""
+def build_database(
+    loaded: LoadedInput, spec: MiningSpec, only: pa.Array | None = None, halo: ndarray | None = None
+) -> PreparedDatabase:
+    """To count existing rules, `only` gives their items. The `halo` is the window's reach, unless given."""
     options, window, clock = spec.options, spec.window, loaded.clock
     vocabulary = Vocabulary.of(loaded.input_stats.items, spec.hierarchy, only)
-    blocks, count = split_into_blocks(loaded, spec, vocabulary, window.reach)
+    blocks, count = split_into_blocks(loaded, spec, vocabulary, window.reach if halo is None else halo)
     last_step = loaded.input_stats.last_step if loaded.until is None else loaded.until
     periods = Periods.covering(clock, options, loaded.input_stats.first_step, last_step)
     stats = collect_stats(blocks, count, ScanContext(window, periods, tuning=spec.tuning), clock)

@@ -27,11 +27,23 @@ def with_previous(rows: DataFrame, stream: list[str]) -> DataFrame:
     )
 
 
+def _stream_columns(readings: Readings) -> list[str]:
+    return [*(name for name in readings.keys if name not in ("time", "faulty", "rows")), "by", "measure"]
+
+
+def _measures(options: Options) -> range:
+    return range(len(options.bins), len(options.bins) + len(options.changes))
+
+
+def streams(readings: Readings, options: Options) -> DataFrame:
+    """For each value, the stream that it is compared within: its series, place, `by` value and column."""
+    return readings.long(_measures(options)).select(*_stream_columns(readings))
+
+
 def moves(readings: Readings, options: Options, earlier: Readings | None) -> DataFrame:
     """The keys and an array of one item, for each move. `earlier` has the values before a cut in time."""
     first, thresholds = len(options.bins), [str(threshold) for threshold in options.changes.values()]
-    stream = [name for name in readings.keys if name not in ("time", "faulty", "rows")]
-    measures, stream = range(first, first + len(thresholds)), [*stream, "by", "measure"]
+    measures, stream = _measures(options), _stream_columns(readings)
     rows = readings.long(measures).withColumn("wanted", F.lit(True))
     if earlier:
         last = earlier.long(measures).groupBy(*stream).agg(F.expr("max(struct(time, value)) as last"))
