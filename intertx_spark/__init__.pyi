@@ -38,6 +38,53 @@ class Model(_model.Model):
     <intertx model: 2 rules and 5 itemsets from 9 transactions>
     """
 
+    def select(  # type: ignore[override]
+        self,
+        *,
+        antecedent: str | int | Iterable[str | int] | None = None,
+        consequent: str | int | Iterable[str | int] | None = None,
+        require: str | int | Iterable[str | int] | None = None,
+        min_support: float | str | None = None,
+        min_confidence: float | str | None = None,
+        min_lift: float | str | None = None,
+        min_lead: float | str | None = None,
+        max_lead: float | str | None = None,
+        max_q: float | str | None = None,
+    ) -> Model:
+        """The model with only the rules that pass these filters, which are those of `intertx show`.
+
+        Returns
+        -------
+        Model
+            It predicts, evaluates and saves just those rules. Its `itemsets` are the same.
+
+        Examples
+        --------
+        >>> [row.rule for row in model.select(consequent="sun").rules.collect()]
+        ['rain@0 => sun@1']
+
+        Other Parameters
+        ----------------
+        antecedent : str | int | Iterable[str | int]
+            Every item of the antecedent must match one of these.
+        consequent : str | int | Iterable[str | int]
+            Every item of the consequent must match one of these.
+        require : str | int | Iterable[str | int]
+            Each of these must match an item of the antecedent.
+        min_support : float | str
+            The least support.
+        min_confidence : float | str
+            The least confidence.
+        min_lift : float | str
+            The least lift.
+        min_lead : float | str
+            The least lead. 1 keeps only forecasts.
+        max_lead : float | str
+            The largest lead.
+        max_q : float | str
+            The largest q-value. 0.05 keeps the certified rules.
+        """
+
     def evaluated(  # type: ignore[override]
         self,
         source: Any = None,
@@ -69,6 +116,7 @@ class Model(_model.Model):
         -------
         Model
             Its `rules` have the columns of `evaluate`, and `summary["evaluation"]` describes the test.
+            Its `scorecard` has the precision and recall of the forecasts as a set, beside those of persistence.
 
         Examples
         --------
@@ -191,7 +239,10 @@ class Model(_model.Model):
         self,
         source: Any = None,
         *,
+        as_of: str | float | date | None = None,
+        top: int | None = None,
         every_step: bool = False,
+        partition_column: str | None = None,
         format: str | None = None,
         table: str | None = None,
         reader_options: Mapping[str, object] | str | Sequence[str] | None = None,
@@ -202,14 +253,25 @@ class Model(_model.Model):
         where: str | None = None,
         execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
     ) -> DataFrame:
-        """What the rules expect after the latest step of each series. For baskets, the items to suggest.
+        """What the rules expect from now on, which is from the data's last step. For baskets, the items to suggest.
+
+        All series share that clock, so a silent series' old forecasts have expired. Each has its own only with
+        `holes="skip"`, or if time is a number and all series start at the same one.
 
         Parameters
         ----------
         source : Spark DataFrame, pandas DataFrame, path or list of paths
             The data to predict from, with the columns of the training data. It is prepared in the same way.
+        as_of : str, number, date or datetime, optional
+            Predict as at this time. Now is the last step that had ended by then, and later rows are left out.
+        top : int, optional
+            Keep this many items for each series or basket, the most confident, each with its best row.
+            With `every_step`, this many for each target.
         every_step : bool
             List what the rules expected at every step, and whether it came true.
+        partition_column : str, optional
+            A date column by which the files are partitioned, so that only the history that the rules need is read.
+            The default is the model's, if the data has that column.
 
         Returns
         -------
@@ -223,17 +285,86 @@ class Model(_model.Model):
         the `time` and `space` columns
             Where the item is expected. With `within`, `<column>_end` is the end of the range.
         known_at, steps_ahead
-            Only with lags: the time of the antecedent's last item, and the target's distance from the latest step.
+            Only with lags: the time of the antecedent's last item, and the target's distance from now.
         item, rule, confidence, lift
             What is expected, and the rule that says so.
         came_true : boolean
-            With `every_step`, whether the item was there. It is null if the data ends too soon to tell.
+            With `every_step`, whether the item was there. It is null if its time is still to come.
 
         Examples
         --------
         >>> today = pd.DataFrame({"day": [20], "sky": ["cloud"]})
         >>> model.predict(today).select("day", "item", "confidence").collect()
         [Row(day=21, item='rain', confidence=1.0)]
+
+        Other Parameters
+        ----------------
+        format : str
+            csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file
+            names.
+        table : str
+            A catalog table to read instead of files.
+        reader_options : Mapping[str, object] | str | Sequence[str]
+            Options for Spark's reader of that format.
+        delimiter : str
+            What separates a CSV file's fields. By default it is detected from the first lines.
+        encoding : str
+            How text files are encoded.
+        columns : str | Iterable[str]
+            The columns' names, for a CSV file with no header.
+        time_format : str
+            How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.
+        where : str
+            Keep only the rows that meet this.
+        execution : Literal['auto', 'driver', 'cluster']
+            Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
+        """
+
+    def explain(  # type: ignore[override]
+        self,
+        rule: str,
+        source: Any = None,
+        *,
+        format: str | None = None,
+        table: str | None = None,
+        reader_options: Mapping[str, object] | str | Sequence[str] | None = None,
+        delimiter: str | None = None,
+        encoding: str | None = 'UTF-8',
+        columns: str | Iterable[str] | None = None,
+        time_format: str | None = None,
+        where: str | None = None,
+        execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
+    ) -> DataFrame:
+        """When and where one rule held and failed.
+
+        Parameters
+        ----------
+        rule : str
+            The rule's text, as in the column `rule`.
+        source : Spark DataFrame, pandas DataFrame, path or list of paths
+            The data to look in, with the columns of the training data. It is prepared in the same way.
+
+        Returns
+        -------
+        DataFrame
+            A row for each reference point at which X held. In the training data they number `antecedent_freq`, and
+            those that `held` number `freq`.
+
+        Columns
+        -------
+        the `series` or `basket` columns
+            As in the data. If each row is a basket, its `items`.
+        the `time` and `space` columns
+            Where the reference point starts.
+        held : boolean
+            Whether Y held too.
+        gap : bigint
+            Only with ranges in time: the steps to the first Y.
+
+        Examples
+        --------
+        >>> [tuple(row) for row in model.explain("cloud@0 => rain@1", log[:7]).orderBy("day").collect()]
+        [(0, True), (3, True), (6, False)]
 
         Other Parameters
         ----------------

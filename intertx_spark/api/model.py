@@ -15,12 +15,12 @@ from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.paths import location
 from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.model.applying import Applier
-from intertx_spark.model.ranking import best_rules
-from intertx_spark.model.table_sources import EncodedTable, SavedTable, links_frame
-from intertx_spark.model.selecting import selected
 from intertx_spark.model.explaining import explain
-from intertx_spark.options.filters import Filters
+from intertx_spark.model.ranking import best_rules
+from intertx_spark.model.selecting import selected
+from intertx_spark.model.table_sources import EncodedTable, SavedTable, links_frame
 from intertx_spark.options.declarations import CHANGEABLE, FOR_PREDICT, Options
+from intertx_spark.options.filters import Filters
 from intertx_spark.options.signatures import takes_options
 from intertx_spark.report import REPORT, notebook_summary, render
 from intertx_spark.storage import folders

@@ -1,6 +1,5 @@
 """`predict` and the scorecard through Spark: the shared clock, `as_of`, `top`, and the history that is read."""
 
-from pathlib import Path
 from random import Random
 
 import pandas as pd
@@ -53,7 +52,7 @@ def test_a_partitioned_lake_is_read_only_as_far_back_as_the_rules_look(spark, tm
     rows = [("daily", day, float(n % 2)) for n, day in enumerate(days)] + [("rare", days[n], 12.0 - n) for n in (3, 10)]
     log = pd.DataFrame(rows, columns=["meter", "day", "level"]).assign(dt=lambda rows: rows.day.astype(str))
     log.to_parquet(tmp_path, partition_cols=["dt"])
-    options = {"time": "day", "series": "meter", "changes": "level", "maxspan": 2, "max_length": 2, "min_count": 3}
+    options = {"time": "day", "series": "meter", "changes": "level:0", "maxspan": 2, "max_length": 2, "min_count": 3}
     model = itx.mine(tmp_path, partition_column="dt", period="1d", lookback=12, **options)
 
     def forecasts(source, **given):
@@ -62,7 +61,10 @@ def test_a_partitioned_lake_is_read_only_as_far_back_as_the_rules_look(spark, tm
     whole = forecasts(log.drop(columns="dt"))
     assert {row.meter for row in whole} == {"daily", "rare"}
     assert forecasts(tmp_path) == whole
-    for file in Path(tmp_path).glob("dt=2024-01-0[2-8]/*.parquet"):
-        file.write_bytes(b"unreadable")
+    # A row with no time is an error wherever it is read.
+    log[6:8].assign(day=[days[6], None]).to_parquet(tmp_path, partition_cols=["dt"])
+    with pytest.raises(itx.IntertxError, match="day"):
+        forecasts(tmp_path, where="meter = 'daily'", every_step=True)
     daily = [row for row in whole if row.meter == "daily"]
+    assert forecasts(tmp_path, where="meter = 'daily'") == daily
     assert forecasts(tmp_path, as_of="2024-01-13", where="meter = 'daily'", partition_column="DT") == daily

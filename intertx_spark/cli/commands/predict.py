@@ -66,7 +66,9 @@ def _show(terminal: Terminal, summary: dict[str, Any], first: list[Row]) -> None
         terminal.line(f"{row['rule']}, confidence {percent(row['confidence'])}{outcome}", "dim", label="    ")
 
 
-@click.command(cls=GroupedCommand, no_args_is_help=True, params=[*model_flags(_OPTIONS, "predictions", *_FLAGS), *filter_flags()])
+@click.command(
+    cls=GroupedCommand, no_args_is_help=True, params=[*model_flags(_OPTIONS, "predictions", *_FLAGS), *filter_flags()]
+)
 def predict(
     folder: str,
     inputs: tuple[str, ...],
