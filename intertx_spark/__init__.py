@@ -1,6 +1,7 @@
 """Finds what follows what, and after how long: intertransaction and time-weighted rules on Spark.
 
 `mine` finds rules and returns a `Model`, `inspect` helps to choose a threshold, and `load` opens a saved model.
+`compare` says what changed between two models.
 """
 
 from importlib import import_module
@@ -8,7 +9,7 @@ from importlib import import_module
 from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.version import __version__
 
-__all__ = ["IntertxError", "Model", "RunFailure", "__version__", "inspect", "load", "mine"]
+__all__ = ["IntertxError", "Model", "RunFailure", "__version__", "compare", "inspect", "load", "mine"]
 
 
 def __getattr__(name: str) -> object:

@@ -389,6 +389,58 @@ class Model(_model.Model):
             Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
         """
 
+def compare(
+    old: Model | str | PathLike[str],
+    new: Model | str | PathLike[str],
+    spark: SparkSession | None = None,
+) -> DataFrame:
+    """Say which rules changed between two runs by more than sampling noise explains.
+
+    Parameters
+    ----------
+    old, new : Model, str or path
+        Each is a model, or the folder of a saved one.
+    spark : SparkSession, optional
+        By default a model's session, or the active one.
+
+    Returns
+    -------
+    DataFrame
+        A row for each rule of either run.
+
+    Columns
+    -------
+    rule, antecedent, consequent, lead
+        As in `Model.rules`, from the new run if it has the rule.
+    change : string
+        `stronger` or `weaker` if the confidence clearly moved. `new` or `gone` if one run lacks the rule, and in the
+        other it is clearly above all the thresholds of the first. Otherwise `steady`.
+    z : double
+        The change in standard errors, negative for a fall. It is null if one run did not look for the rule.
+    old_freq, new_freq, old_antecedent_freq, new_antecedent_freq : bigint
+        Each run's counts, or null if it lacks the rule.
+    old_support, new_support, old_confidence, new_confidence, old_lift, new_lift : double
+        Likewise.
+    old_consequent_support, new_consequent_support, old_baseline, new_baseline : double
+        Likewise.
+
+    Raises
+    ------
+    IntertxError
+        If items or steps mean different things in the two runs.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import intertx_spark as itx
+    >>> def mined(cycle):
+    ...     log = pd.DataFrame({"day": range(900), "sky": cycle * 300})
+    ...     return itx.mine(log, time="day", items="sky", maxspan=1, min_count=10, antecedent="cloud")
+    >>> changes = itx.compare(mined(["cloud", "rain", "sun"]), mined(["cloud", "snow", "sun"]))
+    >>> changes.select("rule", "change").orderBy("rule").collect()
+    [Row(rule='cloud@0 => rain@1', change='gone'), Row(rule='cloud@0 => snow@1', change='new')]
+    """
+
 def inspect(
     source: Any = None,
     *,

@@ -26,6 +26,8 @@ itx.mine("a.csv", holes="skipp")  # arg-type
 model.evaluate("b.csv", maxspan=2)  # call-arg
 itx.load("out").predict("b.csv", max_tested=1)  # call-arg
 generate(SparkSession.builder.getOrCreate(), sed=1)  # call-arg
+itx.compare(model, "out").count()
+itx.compare(model, 3)  # arg-type
 itx.mien  # attr-defined
 """
 

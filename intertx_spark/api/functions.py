@@ -1,4 +1,4 @@
-"""The Python interface: `mine`, `inspect` and `load`."""
+"""The Python interface: `mine`, `inspect`, `load` and `compare`."""
 
 import time
 from dataclasses import replace
@@ -6,11 +6,12 @@ from os import PathLike
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import to_arrow_type
 
 from intertx_spark.api.model import Model, Tables
 from intertx_spark.cluster import loading
+from intertx_spark.cluster.frames import frame_of
 from intertx_spark.cluster.resources import SparkResources, named_jobs
 from intertx_spark.errors import IntertxError
 from intertx_spark.kernels.jit import never_compiled
@@ -21,7 +22,9 @@ from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.mining.miner import MiningSpec, mine_loaded, nothing_found
 from intertx_spark.mining.result import MiningResult
 from intertx_spark.model.applying import Applier
-from intertx_spark.model.table_sources import EncodedTable, SavedTable
+from intertx_spark.model.comparing.comparison import Comparison
+from intertx_spark.model.comparing.runs import Run
+from intertx_spark.model.table_sources import EncodedTable, saved_tables
 from intertx_spark.model.tables import TableDecoder, labelled
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_threshold
@@ -212,5 +215,63 @@ def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Model:
     """
     spark = _session(None, spark)
     saved = open_result(str(path), spark)
-    learned = {name: saved.whole(name) for name in saved.tables if name not in MODEL_TABLES}
-    return Model(spark, saved.summary, {name: SavedTable(name, saved) for name in MODEL_TABLES}, learned)
+    return Model(spark, saved.summary, *saved_tables(saved))
+
+
+def compare(
+    old: Model | str | PathLike[str], new: Model | str | PathLike[str], spark: SparkSession | None = None
+) -> DataFrame:
+    """Say which rules changed between two runs by more than sampling noise explains.
+
+    Parameters
+    ----------
+    old, new : Model, str or path
+        Each is a model, or the folder of a saved one.
+    spark : SparkSession, optional
+        By default a model's session, or the active one.
+
+    Returns
+    -------
+    DataFrame
+        A row for each rule of either run.
+
+    Columns
+    -------
+    rule, antecedent, consequent, lead
+        As in `Model.rules`, from the new run if it has the rule.
+    change : string
+        `stronger` or `weaker` if the confidence clearly moved. `new` or `gone` if one run lacks the rule, and in the
+        other it is clearly above all the thresholds of the first. Otherwise `steady`.
+    z : double
+        The change in standard errors, negative for a fall. It is null if one run did not look for the rule.
+    old_freq, new_freq, old_antecedent_freq, new_antecedent_freq : bigint
+        Each run's counts, or null if it lacks the rule.
+    old_support, new_support, old_confidence, new_confidence, old_lift, new_lift : double
+        Likewise.
+    old_consequent_support, new_consequent_support, old_baseline, new_baseline : double
+        Likewise.
+
+    Raises
+    ------
+    IntertxError
+        If items or steps mean different things in the two runs.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import intertx_spark as itx
+    >>> def mined(cycle):
+    ...     log = pd.DataFrame({"day": range(900), "sky": cycle * 300})
+    ...     return itx.mine(log, time="day", items="sky", maxspan=1, min_count=10, antecedent="cloud")
+    >>> changes = itx.compare(mined(["cloud", "rain", "sun"]), mined(["cloud", "snow", "sun"]))
+    >>> changes.select("rule", "change").orderBy("rule").collect()
+    [Row(rule='cloud@0 => rain@1', change='gone'), Row(rule='cloud@0 => snow@1', change='new')]
+    """
+    for name, given in ("old", old), ("new", new):
+        if not isinstance(given, Model | str | PathLike):
+            raise IntertxError(f"{name} must be a model or the folder of a saved one, but is a {type(given).__name__}.")
+    spark = _session(None, spark or next((each._spark for each in (new, old) if isinstance(each, Model)), None))
+    models = [each if isinstance(each, Model) else load(each, spark) for each in (old, new)]
+    comparison = Comparison(*(Run(model.summary, model._tables, model._learned) for model in models))
+    decoder = comparison.decoder
+    return frame_of(spark, SparkResources(spark.sparkContext), comparison.rows(), decoder, decoder.schema)

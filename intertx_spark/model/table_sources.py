@@ -17,6 +17,7 @@ from intertx_spark.model.links import links
 from intertx_spark.model.query import TablePage
 from intertx_spark.model.tables import EncodedPage, TableDecoder
 from intertx_spark.options import Options
+from intertx_spark.storage.folders import MODEL_TABLES
 from intertx_spark.storage.saved import Page, SavedResult
 
 
@@ -64,6 +65,12 @@ class SavedTable:
         return (
             self.saved.whole(self.name) if sum(map(len, self.pages())) <= TUNING.get().written_by_the_driver else None
         )
+
+
+def saved_tables(saved: SavedResult) -> tuple[dict[str, EncodedTable | SavedTable], dict[str, pa.Table]]:
+    """A saved model's two tables, and the small ones that were learned with it: its hierarchy and labels."""
+    learned = {name: saved.whole(name) for name in saved.tables if name not in MODEL_TABLES}
+    return {name: SavedTable(name, saved) for name in MODEL_TABLES}, learned
 
 
 @dataclass(frozen=True)

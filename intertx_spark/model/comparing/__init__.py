@@ -1,0 +1,1 @@
+"""What changed between the rules of two runs."""
