@@ -80,7 +80,7 @@ class _TopRules:
         sides = _item_sets(rules["consequent"]), _item_sets(rules["antecedent"])
         pool = pa.table([rules["key"], *sides, nowhere, nowhere], schema=_CANDIDATE).take(order)
         distinct = np.flatnonzero(self._leaders(pool) == np.arange(len(pool)))
-        chosen = distinct[_places(self._groups(pool)[distinct]) < self.cap][: self.count]
+        chosen = distinct[places_in_group(self._groups(pool)[distinct]) < self.cap][: self.count]
         self.best, self.candidates, self.pages = rules.take(order.take(chosen)), pool.take(chosen), {}
 
     def _batches(self, page: Page, key: np.ndarray) -> Iterator[np.ndarray]:
@@ -111,7 +111,7 @@ class _TopRules:
         pool = pa.concat_tables([self.candidates, newcomers]).sort_by([("key", "descending")])
         key, group, leader = pool["key"].to_numpy(), self._groups(pool), self._leaders(pool)
         distinct = np.flatnonzero(leader == np.arange(len(pool)))
-        place = _places(group[distinct])
+        place = places_in_group(group[distinct])
         last = distinct[place == self.cap - 1]
         bar = np.full(len(pool), -np.inf)
         bar[group[last]] = key[last]
@@ -136,7 +136,7 @@ def _codes(texts: pa.ChunkedArray) -> np.ndarray:
     return texts.combine_chunks().dictionary_encode().indices.to_numpy().astype(np.int64)
 
 
-def _places(group: np.ndarray) -> np.ndarray:
+def places_in_group(group: np.ndarray) -> np.ndarray:
     """For each number, how many equal ones come before it."""
     order = np.argsort(group, kind="stable")
     sizes = np.bincount(group)

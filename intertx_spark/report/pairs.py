@@ -1,4 +1,4 @@
-"""The rules between two single items, reduced to the strongest pairs and their lift at each lag."""
+"""The rules between two single items, reduced to the strongest pairs and their rules at each lag."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from intertx_spark.mining.apply.scores import SCORE_COLUMNS, rank_keys
 from intertx_spark.model.tables import EncodedPage
 from intertx_spark.options import Options
-from intertx_spark.report.rows import Row, rule_rows
+from intertx_spark.report.rows import Listing, Row
 from intertx_spark.report.wording import timed
 from intertx_spark.storage.saved import Page
 
@@ -26,7 +26,7 @@ class PairRules:
     total: int = 0  # of two-item rules in the result
 
 
-def strongest_pairs(pages: Iterable[Page], options: Options, labels: dict[str, str]) -> PairRules:
+def strongest_pairs(pages: Iterable[Page], options: Options, listing: Listing) -> PairRules:
     held, total = None, 0
     for batch in _pair_rules(pages):
         total += len(batch)
@@ -42,7 +42,7 @@ def strongest_pairs(pages: Iterable[Page], options: Options, labels: dict[str, s
     # With space, a pair has several rules at one lag, and the best stands for them.
     ends = [name for name in ("lag", "lag_end") if first.type.get_field_index(name) >= 0]
     cells = np.column_stack([pair, *(side.field(end).to_numpy() for side in (first, second) for end in ends)])
-    return PairRules(rule_rows(held.take(rows[_first_places(cells[rows])[:MOST_DRAWN]]), options, labels), total)
+    return PairRules(listing.add(held.take(rows[_first_places(cells[rows])[:MOST_DRAWN]])), total)
 
 
 def _pair_rules(pages: Iterable[Page]) -> Iterator[pa.Table]:

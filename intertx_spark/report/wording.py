@@ -1,6 +1,5 @@
 """The run's facts in a reader's words."""
 
-import json
 from typing import Any
 
 from intertx_spark.model.findings import findings
@@ -23,18 +22,19 @@ def timed(options: Options) -> bool:
 
 def step(options: Options) -> str:
     """The unit of a lag. With holes skipped, steps are not evenly spaced in time."""
-    return f"steps of {options.step}" if options.step and options.holes == "empty" else "steps"
+    return f"steps of {options.step}" if options.step not in (None, 1) and options.holes == "empty" else "steps"
 
 
 def facts(summary: dict[str, Any], options: Options) -> dict[str, Any]:
     test = summary.get("evaluation") or {}
     counts = [
-        (summary.get("rows"), "rows read"),
-        (summary["transactions"], "transactions"),
+        (summary.get("rows"), "training rows" if test else "rows read"),
+        (test.get("rows"), "held-out rows"),
+        (summary["transactions"], "training transactions" if test else "transactions"),
         (summary.get("items"), "distinct items"),
         (summary["itemsets"], "frequent itemsets"),
         (summary["rules"], "rules"),
-        (summary.get("forecast_rules") if timed(options) else None, "forecasts"),
+        (summary.get("forecast_rules") if timed(options) else None, "rules that forecast"),
         (test.get("transactions"), "held-out transactions"),
         (test["significant"] if test.get("tested") else None, f"of {test.get('tested', 0):,} tested rules certified"),
     ]
@@ -59,10 +59,28 @@ def settings(summary: dict[str, Any], options: Options) -> list[tuple[str, str]]
     chosen = {
         name: value
         for name, value in summary["options"].items()
-        if name != "reader_options" and getattr(options, name) != getattr(defaults, name)
+        if name not in ("reader_options", "bins") and getattr(options, name) != getattr(defaults, name)
     }
+    bins = {f"bins of {column}": _bins(cuts) for column, cuts in options.bins.items()}
     return [
-        (name, shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), _MOST_CHARACTERS))
-        for name, value in (run | chosen).items()
+        (name, shortened(_words(value), _MOST_CHARACTERS))
+        for name, value in (run | chosen | bins).items()
         if value is not None
     ]
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {_words(each)}" for name, each in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_words, value))
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def _bins(cuts: dict[str, Any]) -> str:
+    labels = cuts.get("labels")
+    if not cuts.get("edges"):
+        return f"{cuts['quantiles']} quantiles" + (f": {_words(labels)}" if labels else "")
+    edges = [f"{float(edge):.15g}" for edge in cuts["edges"]]
+    spans = [f"below {edges[0]}", *(f"from {edge}" for edge in edges)]
+    return _words([f"{label} {span}" for label, span in zip(labels, spans, strict=True)] if labels else spans)
