@@ -66,7 +66,8 @@ def _by_lag(profiler: Profiler, profile: Profile) -> list[Figures]:
 def _by_place(explanation: Explanation, rows: DataFrame, shown: int) -> list[Figures]:
     """The series and cells in which X held most often."""
     options = explanation.prepared.options
-    names = [name for name in options.series if name in explanation.prepared.naming_columns] + [*options.space]
+    names = [name for name in options.series if name in explanation.prepared.naming_columns]
+    names += options.space if options.time else []  # without time, a cell is a single case
     if not names:
         return []
     place = F.struct(*(quoted(explanation.column_name(name)) for name in names)).alias("place")
