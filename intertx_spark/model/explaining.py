@@ -1,14 +1,4 @@
-"""Lists when and where one rule of a model held and failed.
-
-`Model.explain(rule, source, **options)`, whose options are those of `FOR_PREDICT`, is:
-
-    with named_jobs(self._spark.sparkContext) as announce:
-        announce("Explaining the rule")
-        return explain(self._applier(), rule, source, options, self._resources)
-
-Its columns are the `series` or `basket` columns (`items`, if each row is a basket), the `time` and `space` columns,
-`held`, and with ranges in time `gap`.
-"""
+"""`Model.explain`: lists when and where one rule of a model held and failed."""
 
 import re
 from dataclasses import dataclass, replace

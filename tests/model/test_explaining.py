@@ -8,15 +8,10 @@ import pytest
 
 import intertx_spark as itx
 from intertx_spark.mining.tuning import Tuning
-from intertx_spark.model.explaining import explain
 from tests.mining.test_explanation import naive_rows
 from tests.support.in_memory import SPACE, tuned
 from tests.support.naive import Naive
 from tests.support.random_data import random_rows
-
-
-def explained(model, rule, data, **options):
-    return explain(model._applier(), rule, data, options, model._resources)
 
 
 def a_fallible_rule(model):
@@ -40,7 +35,7 @@ def test_on_the_executors_it_agrees_with_the_naive_miner(spark, axes, options):
     with itx.mine(data, **roles, **options, min_count=2, max_length=3, min_confidence=0.1) as model:
         rule = a_fallible_rule(model)
         with tuned(Tuning(blocks=4)):
-            got = explained(model, rule["rule"], data, execution="cluster").collect()
+            got = model.explain(rule["rule"], data, execution="cluster").collect()
     assert got[0].__fields__ == ["s", "t", *space, "held", *["gap"] * ("within" in options)]
     assert (len(got), sum(row.held for row in got)) == (rule["antecedent_freq"], rule["freq"])
     expected = [(f"s{series}", *rest)[: len(got[0])] for series, *rest in naive_rows(Naive(rows, options), rule)]
@@ -59,16 +54,16 @@ def test_labelled_baskets_of_a_loaded_model(spark, tmp_path):
         rule = a_fallible_rule(model)["rule"]
     assert "tea" in rule
     with itx.load(tmp_path / "model", spark) as model:
-        got = explained(model, rule, data)
+        got = model.explain(rule, data)
         assert got.columns == ["held_", "day", "held"]
         assert sorted(map(tuple, got.collect())) == [(n, day + timedelta(n), n != 2) for n in (1, 2, 3)]
-        assert explained(model, rule, data, where="code < 0").collect() == []
+        assert model.explain(rule, data, where="code < 0").collect() == []
 
 
 def test_rows_that_are_alike_stay_separate_baskets(spark):
     data = spark.createDataFrame([(["a", "b"],)] * 3 + [(["a"],)] * 2, "things array<string>")
     with itx.mine(data, items="things", min_count=2) as model:
-        got = sorted(map(tuple, explained(model, "a => b", data).collect()))
+        got = sorted(map(tuple, model.explain("a => b", data).collect()))
     assert got == [(["a"], False)] * 2 + [(["a", "b"], True)] * 3
 
 
@@ -79,5 +74,5 @@ def test_measurements(spark, roles):
     bins = {"v": [0.5]} | ({} if roles else {"w": [0.5]})
     with itx.mine(data, spark=spark, bins=bins, min_count=3, min_confidence=0.1, **roles) as model:
         rule = a_fallible_rule(model)
-        held = [row.held for row in explained(model, rule["rule"], data).collect()]
+        held = [row.held for row in model.explain(rule["rule"], data).collect()]
     assert (len(held), sum(held)) == (rule["antecedent_freq"], rule["freq"])

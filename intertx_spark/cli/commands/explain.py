@@ -11,7 +11,7 @@ from intertx_spark.cli.flags import Flag, GroupedCommand, option_flags, typed
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import counted
 from intertx_spark.fs.paths import location
-from intertx_spark.options.declarations import CHANGEABLE, GROUP_OF, HELD_OUT
+from intertx_spark.options.declarations import FOR_PREDICT
 
 SHOWN = 5
 
@@ -27,7 +27,7 @@ SHOWN = 5
         Flag("--overwrite/--no-overwrite", help="Replace that file if it exists."),
         Flag("--show", type=click.IntRange(0), metavar="N", help=f"Places, hits and misses to list. Default: {SHOWN}."),
         Flag("--json", "as_json", is_flag=True, help="Print the figures as JSON, and all else on standard error."),
-        *(flag for flag in option_flags() if flag.name in CHANGEABLE and GROUP_OF[flag.name] != HELD_OUT),
+        *(flag for flag in option_flags() if flag.name in FOR_PREDICT),
     ],
 )
 def explain(
