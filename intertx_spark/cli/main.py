@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from intertx_spark import __version__
+from intertx_spark.cli.commands.compare import compare
 from intertx_spark.cli.commands.demo import demo
 from intertx_spark.cli.commands.evaluate import evaluate
 from intertx_spark.cli.commands.explain import explain
@@ -23,7 +24,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 @click.group(
-    commands=[mine, inspect, evaluate, explain, predict, show, report, demo, generate],
+    commands=[mine, inspect, evaluate, explain, predict, show, compare, report, demo, generate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="intertx")
