@@ -41,12 +41,17 @@ def signals(random):
     return columns
 
 
-def mined(columns, **given):
+def mined(columns, series=None, **given):
+    """`series` has each step's series."""
     names, held = np.array(list(columns)), np.array(list(columns.values())).T
-    job, result = mine_rows([(0, (step,), names[row].tolist()) for step, row in enumerate(held)], BASE | given)
+    job, result = mine_rows(
+        [(0 if series is None else series[step], (step,), names[row].tolist()) for step, row in enumerate(held)],
+        BASE | given,
+    )
     form = TableDecoder(result.dictionary, job.options, pa.string())
     tables = {name: EncodedTable(name, form, getattr(result, name)) for name in ("itemsets", "rules")}
-    return Run(result.summary | {"options": job.options.recorded()}, tables, {})
+    options = replace(job.options, series=()) if series is None else job.options
+    return Run(result.summary | {"options": options.recorded()}, tables, {})
 
 
 def changes(old, new):
@@ -77,6 +82,16 @@ def flagged_share(source, setting, seed):
 @pytest.mark.parametrize("source", [events, signals])
 def test_two_samples_of_one_source_are_steady(source, setting):
     assert max(flagged_share(source, setting, seed) for seed in range(2)) <= 0.02
+
+
+def test_two_samples_of_unlike_series_are_steady():
+    def sample(random):
+        series = np.arange(STEPS) // 800
+        held = random.random((STEPS, 8)) < random.uniform(0.02, 0.6, (10, 8))[series]
+        return mined({f"e{number}": column for number, column in enumerate(held.T)}, series, maxspan=1)
+
+    for random in map(np.random.default_rng, range(3)):
+        assert np.mean([change != "steady" for change in changes(sample(random), sample(random)).values()]) <= 0.02
 
 
 def planted(random, source, rates):

@@ -1,9 +1,11 @@
 """Selections and links of fresh and saved rules."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
+import intertx_spark as itx
 from intertx_spark.errors import IntertxError
 from intertx_spark.model.links import links
 from intertx_spark.model.selecting import selected
@@ -62,3 +64,22 @@ def test_each_pair_is_linked_by_its_rule_with_the_most_extra_hits(mined):
             best.items(), key=lambda link: -link[1]
         )
         assert (found[0]["source"], found[0]["target"]) == ("a", "b")
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_a_selected_model_predicts_evaluates_saves_and_loads(spark, tmp_path, loaded):
+    log = pd.DataFrame({"day": range(600), "sky": np.random.default_rng(0).choice(["cloud", "sun", "fog"], 600)})
+    log.loc[log["sky"].shift() == "cloud", "sky"] = "rain"
+    model = itx.mine(
+        log, spark=spark, time="day", items="sky", maxspan=1, min_count=5, min_confidence=0.1, holdout_from=300
+    )
+    if loaded:
+        model.save(tmp_path / "out")
+        model = itx.load(tmp_path / "out", spark)
+    chosen = model.select(consequent="rain", max_q=0.05)
+    chosen.save(tmp_path / "out", overwrite=True)
+    again = itx.load(tmp_path / "out", spark)
+    assert [(row.rule, row.q_value < 0.05) for row in again.rules.collect()] == [("cloud@0 => rain@1", True)]
+    assert (again.summary["rules"], again.summary["evaluation"]["tested"]) == (1, 1)
+    assert [row.item for row in chosen.predict(pd.DataFrame({"day": [700], "sky": ["cloud"]})).collect()] == ["rain"]
+    assert chosen.evaluated(log.assign(day=log.day + 600)).summary["evaluation"]["significant"] == 1

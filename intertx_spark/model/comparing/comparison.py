@@ -159,9 +159,9 @@ class Comparison:
         notes = []
         if self._drifted:
             notes.append(f"The quantile edges of {listing(self._drifted)} moved. Bins are paired by their order.")
-        if self.spread > 1.5:
+        if self.spread > noise.WIDE_SPREAD:
             notes.append(
-                f"The rules of both runs typically differ {self.spread:.1f} times as much as their counts explain. "
+                f"The rules of both runs differ about {self.spread:.1f} times as much as their counts explain. "
                 "That is taken as noise, so only changes that stand out from it are listed."
             )
         return notes

@@ -20,7 +20,9 @@ from intertx_spark.model.tables import EncodedPage, offset_names
 _FEWEST_FOR_A_SPREAD = 10  # rules in both runs
 _MOST_SPREAD = 2  # beyond the design effects, where the itemsets show every item's persistence
 _SLOWEST_DECAY = 10  # later lags decay at most this many times more slowly than the first
-_MEDIAN_ABS_NORMAL = 0.6745
+_ABS_NORMAL = {0.5: 0.6745, 0.9: 1.6449}  # quantiles of the size of a standard normal
+_MOST_TAIL = 1.5
+WIDE_SPREAD = 1.5  # clearly more than the design effects explain
 
 
 class DesignEffects(NamedTuple):
@@ -50,8 +52,13 @@ def spread(z: ndarray, old: Run, new: Run) -> float:
     independent = not options.weight and (not options.series if options.basket else not options.dimensions)
     if independent or len(z) < _FEWEST_FOR_A_SPREAD:
         return 1
-    most = _MOST_SPREAD if shows_persistence(old) or shows_persistence(new) else np.inf
-    return float(np.clip(np.median(abs(z)) / _MEDIAN_ABS_NORMAL, 1, most))
+    # Series differ from one another, and the tables do not show by how much.
+    most = _MOST_SPREAD if not options.series and (shows_persistence(old) or shows_persistence(new)) else np.inf
+    typical, tail = np.quantile(abs(z), list(_ABS_NORMAL)) / list(_ABS_NORMAL.values())
+    if typical > WIDE_SPREAD:
+        # Such noise is uneven among the rules, so its tails are heavy. The limit keeps real changes from widening them.
+        typical = np.clip(tail, typical, _MOST_TAIL * typical)
+    return float(np.clip(typical, 1, most))
 
 
 def shows_persistence(run: Run) -> bool:
