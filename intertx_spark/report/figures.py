@@ -25,6 +25,7 @@ class Chart:
     caption: str
     spec: dict[str, Any]
     wide: bool = False
+    warning: str | None = None
 
 
 def strength(rules: list[Row], sample: list[Row]) -> Chart | None:

@@ -14,6 +14,7 @@ from intertx_spark.storage.saved import Page
 
 MOST_LINKS = 24
 MOST_NODES = 18
+_MOST_IN_HALF = 12  # more links need the page's whole width
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,11 @@ def network(found: Links, options: Options) -> Chart | None:
     if not found.rules:
         return None
     caption = "An arrow runs from If to Then. The thicker it is, the more hits its rule has over its baseline."
-    caption += f" Its label is the lag, in {step(options)}." if timed(options) else " Its label is their number."
+    caption += (
+        f" Its label is the lag, in {step(options)}." if timed(options) else " Its label counts those extra hits."
+    )
     if "certified" in found.rules[0]:
-        caption += " Green arrows with a tick are certified, and dashed ones are not."
+        caption += " Solid green arrows are certified, and dashed ones are not."
     caption += f" Shown: {len(found.rules):,} of {found.total:,}. Choose an item or an arrow to see its rules."
     drawn = [[rule["place"], round(extra, 1)] for rule, extra in zip(found.rules, found.extra_hits, strict=True)]
-    return Chart("network", "The network of links", caption, {"links": drawn})
+    return Chart("network", "The network of links", caption, {"links": drawn}, wide=len(drawn) > _MOST_IN_HALF)

@@ -1,6 +1,7 @@
 """The rules' forecasts as a set, beside those of persistence."""
 
 from intertx_spark.model.display import percent
+from intertx_spark.model.findings import scorecard_warning
 from intertx_spark.report.figures import BLUE, ORANGE, Chart, plot, share_axis
 from intertx_spark.report.rows import Row
 
@@ -22,7 +23,7 @@ def scorecard(entries: list[Row]) -> Chart | None:
         "Up and right is better. Choose a point or a row to see the rules that are that confident."
     )
     spec = plot(traces, *axes, showlegend=True, height=280) | {"entries": [*ladder, *persistence]}
-    return Chart("scorecard", "The scorecard", caption, spec)
+    return Chart("scorecard", "The scorecard", caption, spec, warning=scorecard_warning(entries))
 
 
 def _trace(entries: list[Row], name: str, **style: object) -> Row:

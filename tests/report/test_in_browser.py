@@ -105,6 +105,13 @@ def test_every_point_cell_node_and_arrow_leads_to_its_rules(page):
     assert page.get("listed()") == ["b@0 => b@2"]
 
 
+def test_the_scorecard_says_when_the_rules_lose():
+    summary, pages = result(tested=True)
+    for scorecard, loses in (SCORECARD, False), (SCORECARD[1:], True), ([], False):
+        summary["evaluation"]["scorecard"] = scorecard
+        assert (b"lose to persistence" in render(summary, pages)) == loses
+
+
 def test_the_download_has_the_filtered_rules_and_no_formula(page, tmp_path):
     items = ['=1+1,"x"', "+a", "-b", "@c", "'d", "é\nf"]
     page.open(render(*result(items, lags=3)))
@@ -128,6 +135,8 @@ def test_narrow_screens_show_every_figure_and_tabbing_chooses_nothing(page):
     assert page.get(CHOSEN) == first
     page.press("Enter")
     assert page.get(f"[{CHOSEN}[0] === listed()[2], {IN_VIEW}]") == [True, True]
+    page.resize(30)  # as in a hidden frame
+    page.run('dispatchEvent(new Event("resize"))')
     for width in 390, 1024, 1400:
         page.resize(width)
         seen = page.run(

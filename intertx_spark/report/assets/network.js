@@ -2,6 +2,7 @@
 // The network of links: items round an oval, and arrows across it. Items and lags are buttons over the drawing.
 
 const NODE_ROW_PIXELS = 58;
+const LEAST_NETWORK_PIXELS = 260; // any narrower, and the items would leave no room for arrows
 
 function svg(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -63,7 +64,8 @@ function arrow(points, thickness) {
   const [x, y] = shaft.at(-1);
   const [dx, dy] = [(tip[0] - x) / 2, (tip[1] - y) / 2];
   return [
-    svg("polyline", { class: "reach", points }),
+    // The margin for clicks leaves out the tail, where it would cover the head of a link back.
+    svg("polyline", { class: "reach", points: points.slice(points.length / 6) }),
     svg("polyline", { class: "line", points: shaft, "stroke-width": thickness }),
     svg("polygon", { points: [tip, [x - dy, y + dx], [x + dy, y - dx]] }),
   ];
@@ -72,7 +74,7 @@ function arrow(points, thickness) {
 function drawNetwork(holder, { links }) {
   const sides = twoSides(links.map(([place]) => run.rules[place]));
   const rows = Math.max(...sides.map((items) => items.length));
-  const [width, height] = [holder.clientWidth, Math.max(300, NODE_ROW_PIXELS * rows, 22 * links.length)];
+  const [width, height] = [Math.max(holder.clientWidth, LEAST_NETWORK_PIXELS), Math.max(300, NODE_ROW_PIXELS * rows, 22 * links.length)];
   const drawing = svg("svg", { "aria-hidden": true });
   styled(holder, { height: `${height}px` }).replaceChildren(drawing);
   const nodes = placeNodes(holder, sides, width, height);
@@ -89,9 +91,12 @@ function drawNetwork(holder, { links }) {
     const text = run.timed ? rangeText(offsets(to, from)[0]) : `+${figure(extra)}`;
     const label = Object.assign(button(`lag ${kind}`, onclick, text, rule.certified ? " ✓" : ""), { title, ariaLabel: title });
     holder.append(label);
-    const spots = [0.4, 0.5, 0.3, 0.6, 0.2, 0.7, 0.12, 0.8].map((share) => points[Math.floor(share * points.length)]);
+    const spots = [0.4, 0.5, 0.3, 0.6, 0.45, 0.35, 0.55, 0.25, 0.65, 0.2, 0.7, 0.12, 0.8].map((share) => points[Math.floor(share * points.length)]);
     const free = spots.find((spot) => !taken.some((box) => overlaps(box, centredAt(label, spot))));
-    taken.push(centredAt(label, free ?? spots[0]));
+    const box = centredAt(label, free ?? spots[0]);
+    // A label with no room would cover a name. It shows when the keyboard reaches it, and its arrow has the same title.
+    if (free) taken.push(box);
+    else label.classList.add("crowded");
   }
 }
 
