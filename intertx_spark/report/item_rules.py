@@ -36,25 +36,28 @@ def item_rules(pages: Iterable[Page], most_bytes: int) -> ItemRules:
         for start in range(0, len(page), _BATCH_ROWS):
             rows = np.arange(start, min(start + _BATCH_ROWS, len(page)))
             lists.offer(page, rows, key[rows], freq[rows])
-    if lists.rules is None:
+    lists.trim()
+    if not lists.tables:
         return ItemRules(pa.table({}), lists.depth)
-    place = np.full(len(lists.rules), lists.depth)
-    np.minimum.at(place, lists.entries["row"], places_in_group(lists.entries["list"]))
+    (rules,), (entries,) = lists.tables, lists.entries
+    place = np.full(len(rules), lists.depth)
+    np.minimum.at(place, entries["row"], places_in_group(entries["list"]))
     order = pc.sort_indices(
-        pa.table({"place": place, "freq": lists.rules["freq"], "rule": lists.rules["rule"]}),
+        pa.table({"place": place, "freq": rules["freq"], "rule": rules["rule"]}),
         [("place", "ascending"), ("freq", "descending"), ("rule", "ascending")],
     ).to_numpy()
-    fitting = int(np.searchsorted(np.cumsum(page_bytes(lists.rules)[order]), most_bytes))
+    fitting = int(np.searchsorted(np.cumsum(page_bytes(rules)[order]), most_bytes))
     depth = lists.depth if fitting == len(order) else int(place[order[fitting]])
-    return ItemRules(lists.rules.take(order[:fitting]), depth)
+    return ItemRules(rules.take(order[:fitting]), depth)
 
 
 class _Lists:
     def __init__(self) -> None:
         self.depth = MOST_PER_ITEM
         self.codes: dict[str | int, int] = {}
-        self.entries = np.empty(0, _ENTRY)  # by list, then best first; `row` is a row of `rules`
-        self.rules: pa.Table | None = None
+        self.tables: list[pa.Table] = []
+        self.entries: list[np.ndarray] = []  # `row` counts through all of `tables`
+        self.floor = np.empty(0)  # the last value of each list that was full at the last trim
 
     def offer(self, page: Page, rows: np.ndarray, key: np.ndarray, freq: np.ndarray) -> None:
         rule, first_list, tie = self._items(page, rows)
@@ -62,25 +65,33 @@ class _Lists:
         owner = np.concatenate([rule, rule[paired]])
         number = np.concatenate([first_list + paired, first_list[paired] + 2])
         value = np.concatenate([key[rule], freq[rule[paired]]])
-        floor = np.full(_LISTS * len(self.codes), -np.inf)
-        last = self.entries[places_in_group(self.entries["list"]) == self.depth - 1]
-        floor[last["list"]] = last["value"]
-        hopeful, held = value >= floor[number], 0 if self.rules is None else len(self.rules)
-        owner = owner[hopeful]
-        newcomers = np.rec.fromarrays([number[hopeful], value[hopeful], tie[owner], held + owner], dtype=_ENTRY)
-        pool = np.concatenate([self.entries, newcomers])
+        self.floor = np.pad(self.floor, (0, _LISTS * len(self.codes) - len(self.floor)), constant_values=-np.inf)
+        hopeful = value >= self.floor[number]
+        if not hopeful.any():
+            return
+        fresh, row = np.unique(owner[hopeful], return_inverse=True)
+        fields = [number[hopeful], value[hopeful], tie[owner[hopeful]], sum(map(len, self.tables)) + row]
+        self.entries.append(np.asarray(np.rec.fromarrays(fields, dtype=_ENTRY)))
+        self.tables.append(page.take(rows[fresh]))
+        # A trim sorts all the entries, so small pages share one.
+        if sum(map(len, self.entries)) > 2 * len(self.entries[0]) or len(self.entries[-1]) > _BATCH_ROWS:
+            self.trim()
+
+    def trim(self) -> None:
+        """Leaves one table and one array of entries, by list and then best first."""
+        if not self.tables:
+            return
+        pool = np.concatenate(self.entries)
         pool = pool[np.lexsort([pool["tie"], -pool["value"], pool["list"]])]
         # An item at two offsets of one side brings its rule twice.
         pool = pool[(np.diff(pool["row"], prepend=-1) != 0) | (np.diff(pool["list"], prepend=-1) != 0)]
         place = places_in_group(pool["list"])
         crowded = np.flatnonzero(np.cumsum(np.bincount(place)) > _MOST_HELD)
         self.depth = max(1, int(crowded.min(initial=self.depth)))
-        self.entries = pool[place < self.depth]
-        kept, self.entries["row"] = np.unique(self.entries["row"], return_inverse=True)
-        tables = [] if self.rules is None else [self.rules.take(kept[kept < held])]
-        if len(fresh := kept[kept >= held] - held):
-            tables.append(page.take(rows[fresh]))
-        self.rules = pa.concat_tables(tables, promote_options="permissive")
+        last, pool = pool[place == self.depth - 1], pool[place < self.depth]
+        self.floor[last["list"]] = last["value"]
+        kept, pool["row"] = np.unique(pool["row"], return_inverse=True)
+        self.tables, self.entries = [pa.concat_tables(self.tables, promote_options="permissive").take(kept)], [pool]
 
     def _items(self, page: Page, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each item of each rule, the rule and the first of the item's three lists on that side. Then a hash of
