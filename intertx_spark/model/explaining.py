@@ -26,7 +26,7 @@ from intertx_spark.mining.decode import rule_texts
 from intertx_spark.mining.spec import MiningSpec
 from intertx_spark.model.applying import Applier
 from intertx_spark.options import Options
-from intertx_spark.prepare.forecast_columns import _edge, _start, named_rows
+from intertx_spark.prepare.forecast_columns import cell_start, named_rows, step_start
 from intertx_spark.prepare.rows import Keep, PreparedInput
 from intertx_spark.sql.expressions import quoted, reading_rows
 from intertx_spark.sql.zones import in_zone
@@ -130,9 +130,9 @@ class Explanation:
         else:
             columns = {name: f"name.{quoted(name)}" for name in prepared.naming_columns or ["items"]}
         if options.time and prepared.clock:
-            columns.setdefault(options.time, _start("position_0", prepared.clock, prepared.kind(options.time)))
+            columns.setdefault(options.time, step_start("position_0", prepared.clock, prepared.kind(options.time)))
         for axis, (name, size) in enumerate(options.space.items(), 1):
-            columns[name] = _edge(f"position_{axis}", Fraction(str(size)), prepared.kind(name))
+            columns[name] = cell_start(f"position_{axis}", Fraction(str(size)), prepared.kind(name))
         return columns
 
     def rows(self, database: TransactionDatabase | None) -> DataFrame:

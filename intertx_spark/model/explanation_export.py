@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
 from intertx_spark.model.explanation_figures import as_json, with_times_as_text
-from intertx_spark.model.export import _cells, writer_for
+from intertx_spark.model.export import csv_cells, writer_for
 from intertx_spark.sql.expressions import quoted
 
 _ROWS_ON_THE_DRIVER = 500_000
@@ -39,7 +39,7 @@ def write_rows(file: BinaryIO, name: str, rows: DataFrame, count: int, zone: str
     write, suffix, columns = writer_for(name), PurePath(name).suffix.lower(), [*map(F.col, map(quoted, rows.columns))]
     rows = rows.repartitionByRange(count // _ROWS_ON_THE_DRIVER + 1, *columns).sortWithinPartitions(*columns)
     if suffix == ".csv":
-        rows = with_times_as_text(rows, zone).toDF(*_cells(pa.chunked_array([rows.columns])).to_pylist())
+        rows = with_times_as_text(rows, zone).toDF(*csv_cells(pa.chunked_array([rows.columns])).to_pylist())
     if suffix in (".csv", ".parquet"):
         schema = pa.schema([(column.name, _arrow_type(column.dataType, zone)) for column in rows.schema])
         write(file, schema, _tables(rows, schema))

@@ -39,7 +39,7 @@ def _json(values: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_finite(values), values.cast(pa.string()), "null").fill_null("null")
 
 
-def _cells(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+def csv_cells(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if pa.types.is_list(column.type):
         return _json(column.combine_chunks())
     if pa.types.is_string(column.type):
@@ -53,7 +53,7 @@ def _write_csv(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.Table]) -
     file.write(codecs.BOM_UTF8)  # without it, Excel assumes a legacy encoding
     with pyarrow.csv.CSVWriter(file, flat) as writer:
         for batch in batches:
-            writer.write_table(pa.table([_cells(column) for column in batch.columns], schema=flat))
+            writer.write_table(pa.table([csv_cells(column) for column in batch.columns], schema=flat))
 
 
 def _write_json_lines(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.Table]) -> None:

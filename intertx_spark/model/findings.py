@@ -5,7 +5,7 @@ from typing import Any
 
 from intertx_spark.errors import counted
 from intertx_spark.mining.apply.scores import CERTIFYING_Q
-from intertx_spark.model.display import percent
+from intertx_spark.model.display import percent, q_text
 from intertx_spark.options import Options
 
 Row = dict[str, Any]
@@ -154,4 +154,4 @@ def is_certified(q_value: float | None) -> bool:
 def verdict(q_value: float | None) -> str:
     if q_value is None:
         return "not tested, so not certified"
-    return f"{'certified' if is_certified(q_value) else 'not certified'} (q {q_value:.2g})"
+    return f"{'certified' if is_certified(q_value) else 'not certified'} (q {q_text(q_value)})"

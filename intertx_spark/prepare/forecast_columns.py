@@ -13,17 +13,17 @@ from intertx_spark.sql.expressions import quoted
 from intertx_spark.sql.zones import in_zone
 
 
-def _edge(position: str, size: Fraction, kind: T.DataType) -> str:
+def cell_start(position: str, size: Fraction, kind: T.DataType) -> str:
     if size.denominator == 1 and isinstance(kind, T.IntegralType):
         return f"{position} * {size.numerator}L"
     return f"double({position} * {Decimal(size.numerator) / size.denominator:f}BD)"
 
 
-def _start(step: str, clock: Clock, kind: T.DataType) -> str:
+def step_start(step: str, clock: Clock, kind: T.DataType) -> str:
     """When a step starts, for a session in UTC. Steps of a day or more give dates."""
     size = int(clock.step.size)
     if clock.numeric:
-        return _edge(step, clock.step.size, kind)
+        return cell_start(step, clock.step.size, kind)
     instant = f"timestamp_seconds({step} * {size} + {clock.midnight}L)"
     return {
         "second": instant if clock.zoned else f"cast({instant} as timestamp_ntz)",
@@ -77,12 +77,12 @@ def in_users_terms(forecasts: DataFrame, prepared: PreparedInput, names: DataFra
     if options.time and prepared.clock:
         kind = prepared.kind(options.time)
         columns += [
-            f"{_start(f'{end}_0', prepared.clock, kind)} as {quoted(options.time + s)}" for end, s in ends.items()
+            f"{step_start(f'{end}_0', prepared.clock, kind)} as {quoted(options.time + s)}" for end, s in ends.items()
         ]
     for axis, (column, size) in enumerate(options.space.items(), 1):
-        edges = {s: _edge(f"{end}_{axis}", Fraction(str(size)), prepared.kind(column)) for end, s in ends.items()}
+        edges = {s: cell_start(f"{end}_{axis}", Fraction(str(size)), prepared.kind(column)) for end, s in ends.items()}
         columns += [f"{edge} as {quoted(column + s)}" for s, edge in edges.items()]
     if options.time and prepared.clock and options.lagged:
-        columns += [f"{_start('known_at', prepared.clock, prepared.kind(options.time))} as known_at", "steps_ahead"]
+        columns += [f"{step_start('known_at', prepared.clock, prepared.kind(options.time))} as known_at", "steps_ahead"]
     columns += ["item", "rule", "confidence", "lift", "came_true"]
     return in_zone(forecasts, "UTC", lambda rows: rows.selectExpr(*columns))
