@@ -15,3 +15,7 @@ ITEMSET_LENGTH = 62
 HIERARCHY_LINKS = 2_000_000
 SHUFFLE_STEPS = 10_000_000
 MOST_BINS = 200
+
+# The scorecard leaves out the lowest confidences where their rules would fire more often than both of these.
+SCORED_FORECASTS = 10_000_000
+SCORED_FORECASTS_A_STEP = 10

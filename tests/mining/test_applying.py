@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from intertx_spark import limits
 from intertx_spark.clock import Clock, Span
 from intertx_spark.mining.apply.evaluation import evaluate
 from intertx_spark.mining.apply.expectations import shared_now
@@ -203,6 +204,20 @@ def test_scorecard(axes, feature):
         rules = records(job, MiningResult(rule_set.dictionary, rules=rule_set.batches), "rules")
         total += check_scorecard(facts["scorecard"], naive, rules)
     assert total > 20
+
+
+def test_the_scorecard_leaves_out_the_confidences_that_expect_too_much(monkeypatch):
+    rows = sticky_rows(1, steps=500)
+    job, result = mine_rows(rows, {"maxspan": 2, "min_count": 1, "max_length": 2, "min_confidence": 0, "max_tested": 0})
+    rule_set = RuleSet.of(result.dictionary, result.rules, job.window)
+
+    def scorecard(most):
+        monkeypatch.setattr(limits, "SCORED_FORECASTS", most)
+        return evaluate(loaded(rows), rule_set, job)[1]["scorecard"]
+
+    whole, some, least = map(scorecard, (10**9, 50_000, 0))
+    assert len(whole) > len(some) > len(least) >= 2
+    assert (some, least) == (whole[-len(some) :], whole[-len(least) :])
 
 
 def sticky_rows(seed, steps=4000, signals=20, stay=0.9):

@@ -107,7 +107,7 @@ def evaluate(
         _in_no_data(batch).with_columns(_counted(database, rule_set, batch, options.edges == "complete"))
         for batch in _batches(rule_set, spec.tuning.rules_in_a_scan)
     ]
-    facts["scorecard"] = scorecard(loaded, database, rule_set, options)
+    facts["scorecard"] = scorecard(loaded, database, replace(rule_set, batches=batches), options)
     if batches and options.max_tested:
         baselines = Baselines(prepared, 0, loaded.input_stats.rows, loaded.clock, trained_cycles)
         batches, verdict = _tested(replace(rule_set, batches=batches), baselines, options.max_tested)

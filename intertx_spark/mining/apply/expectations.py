@@ -78,6 +78,13 @@ class Expectations:
         latest = window.slots.high[codes.max(axis=1) // items, 0]
         return Expectations(claims, rule[order], shift[order], code[order], latest)
 
+    def take(self, rows: ndarray) -> "Expectations":
+        """The claims at these ascending rows."""
+        codes, items = self.claims.codes[rows], len(self.claims.anchor_ptr) - 1
+        claims = Claims(codes, self.claims.target[rows], offsets(np.bincount(codes[:, 0], minlength=items)))
+        by_claim = {name: getattr(self, name)[rows] for name in ("rule", "shift", "code", "latest")}
+        return replace(self, claims=claims, **by_claim)
+
     def shares(self, found: ndarray, most_rows: int) -> Iterator["Expectations"]:
         """The claims in groups of whole items, since many rules can expect far more rows than a task can hold.
 
@@ -87,10 +94,8 @@ class Expectations:
         firsts, item = run_starts([codes[:, 0], target]), self.code % items
         occurrences = np.bincount(found, minlength=items)[codes[firsts, 0]]
         share = (np.cumsum(np.bincount(item[firsts], occurrences)) // most_rows)[item]
-        for rows in (np.flatnonzero(share == number) for number in np.unique(share)):
-            claims = Claims(codes[rows], target[rows], offsets(np.bincount(codes[rows, 0], minlength=items)))
-            by_claim = {name: getattr(self, name)[rows] for name in ("rule", "shift", "code", "latest")}
-            yield replace(self, claims=claims, **by_claim)
+        for number in np.unique(share):
+            yield self.take(np.flatnonzero(share == number))
 
     def fired(self, view: BlockView, origins: Points) -> Iterator[tuple[Chunk, ndarray, ndarray]]:
         """Chunks of windows, each with its windows and claims: the first that holds for each anchor and target."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from intertx_spark import limits
 from intertx_spark.mining.apply.expectations import Expectations, occurrences, on_map, present, shared_now
 from intertx_spark.mining.apply.rule_set import RuleSet, Splits
 from intertx_spark.mining.arrays import group_rows, offsets, run_starts, sort_key
@@ -115,7 +116,7 @@ def _tally(forecasters: list[tuple[Expectations, ndarray]], now: int | None, vie
         for share in expectations.shares(view.transactions.items, context.tuning.predictions_at_once):
             for figure, rungs in judge(share, rung, ends, view):
                 own[figure] += _by_rung(rungs)
-    seen = occurrences(view, forecasters[0][0].code % context.items)[0]
+    seen = occurrences(view, forecasters[-1][0].code % context.items)[0]
     counts[:, _OCCURRENCES, 0] = view.owns(seen.position).sum()
     return counts
 
@@ -133,6 +134,20 @@ def _persistence(rule_set: RuleSet, rules: Expectations) -> Splits:
     return Splits.following_themselves(later, items)
 
 
+def _affordable_rungs(rules: Expectations, rung: ndarray, fired: ndarray, points: float) -> int:
+    """How many rungs to score, and at least one. Rules of low confidence can expect every item at every step.
+
+    `fired` says how often each rule's antecedent held. Claims with one anchor and target fire at most once at a point.
+    """
+    starts = run_starts([rules.claims.codes[:, 0], rules.claims.target])
+    most = max(limits.SCORED_FORECASTS, limits.SCORED_FORECASTS_A_STEP * points)
+    for count in range(rung.max() + 1, 1, -1):
+        forecasts = np.add.reduceat((fired * (rung < count))[rules.rule], starts)
+        if np.minimum(forecasts, points).sum() <= most:
+            return count
+    return 1
+
+
 def _entry(forecaster: str, min_confidence: float | None, counts: ndarray) -> dict[str, Any]:
     forecasts, hits, foretold, occurred = counts.tolist()
     return {
@@ -147,7 +162,10 @@ def _entry(forecaster: str, min_confidence: float | None, counts: ndarray) -> di
 def scorecard(
     loaded: LoadedInput, database: TransactionDatabase, rule_set: RuleSet, options: Options
 ) -> list[dict[str, Any]]:
-    """An entry for each tenth of confidence that the forecasting rules span, and one for persistence. One scan."""
+    """An entry for each tenth of confidence that the forecasting rules span, and one for persistence. One scan.
+
+    The rules have their counts in this data.
+    """
     if not rule_set.batches or not len(places := np.flatnonzero(rule_set.column("lead") > 0)):
         return []
     [batch] = rule_set.take(places).batches
@@ -157,6 +175,8 @@ def scorecard(
     rung = (len(ladder) - np.searchsorted(ladder, confidence, side="right")).astype(np.int8)
     rules = Expectations.of(rule_set, database, rule_set.splits(batch))
     echoes = _persistence(rule_set, rules)
+    scored = _affordable_rungs(rules, rung, batch.columns["test_antecedent_freq"], float(database.points))
+    rules, ladder = rules.take(np.flatnonzero(rung[rules.rule] < scored)), ladder[-scored:]
     forecasters = [(rules, rung), (Expectations.of(rule_set, database, echoes), np.zeros(len(echoes), np.int8))]
     task = partial(_tally, forecasters, shared_now(loaded, database, options, loaded.until))
     of_rules, of_persistence = database.sum(task, (2, 4, _RUNGS)).cumsum(axis=2)
