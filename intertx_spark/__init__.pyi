@@ -126,8 +126,8 @@ class Model(_model.Model):
         Other Parameters
         ----------------
         format : str
-            csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file
-            names.
+            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
+            the file names.
         table : str
             A catalog table to read instead of files.
         reader_options : Mapping[str, object] | str | Sequence[str]
@@ -139,7 +139,8 @@ class Model(_model.Model):
         columns : str | Iterable[str]
             The columns' names, for a CSV file with no header.
         time_format : str
-            How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.
+            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+            'dd/MM/yyyy HH:mm'.
         where : str
             Keep only the rows that meet this.
         execution : Literal['auto', 'driver', 'cluster']
@@ -207,8 +208,8 @@ class Model(_model.Model):
         Other Parameters
         ----------------
         format : str
-            csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file
-            names.
+            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
+            the file names.
         table : str
             A catalog table to read instead of files.
         reader_options : Mapping[str, object] | str | Sequence[str]
@@ -220,7 +221,8 @@ class Model(_model.Model):
         columns : str | Iterable[str]
             The columns' names, for a CSV file with no header.
         time_format : str
-            How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.
+            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+            'dd/MM/yyyy HH:mm'.
         where : str
             Keep only the rows that meet this.
         execution : Literal['auto', 'driver', 'cluster']
@@ -300,8 +302,8 @@ class Model(_model.Model):
         Other Parameters
         ----------------
         format : str
-            csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file
-            names.
+            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
+            the file names.
         table : str
             A catalog table to read instead of files.
         reader_options : Mapping[str, object] | str | Sequence[str]
@@ -313,7 +315,8 @@ class Model(_model.Model):
         columns : str | Iterable[str]
             The columns' names, for a CSV file with no header.
         time_format : str
-            How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.
+            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+            'dd/MM/yyyy HH:mm'.
         where : str
             Keep only the rows that meet this.
         execution : Literal['auto', 'driver', 'cluster']
@@ -369,8 +372,8 @@ class Model(_model.Model):
         Other Parameters
         ----------------
         format : str
-            csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file
-            names.
+            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
+            the file names.
         table : str
             A catalog table to read instead of files.
         reader_options : Mapping[str, object] | str | Sequence[str]
@@ -382,7 +385,8 @@ class Model(_model.Model):
         columns : str | Iterable[str]
             The columns' names, for a CSV file with no header.
         time_format : str
-            How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.
+            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+            'dd/MM/yyyy HH:mm'.
         where : str
             Keep only the rows that meet this.
         execution : Literal['auto', 'driver', 'cluster']
@@ -454,6 +458,8 @@ def inspect(
     columns: str | Iterable[str] | None = None,
     time_format: str | None = None,
     items: str | Iterable[str] | None = None,
+    item_separator: str | None = None,
+    missing: str | int | Iterable[str | int] | None = None,
     time: str | None = None,
     step: str | float | None = None,
     timezone: str | None = 'UTC',
@@ -506,6 +512,7 @@ def inspect(
     lookback: int | None = None,
     partition_column: str | None = None,
     hierarchy: str | PathLike[str] | Mapping[Any, Any] | Sequence[tuple[Any, Any]] | DataFrame | pandas.DataFrame | None = None,
+    hierarchy_columns: str | Iterable[str] | None = None,
     level: int | None = None,
     under: str | int | Iterable[str | int] | None = None,
     holdout_from: str | float | date | None = None,
@@ -545,8 +552,8 @@ def inspect(
     Other Parameters
     ----------------
     format : str
-        csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file
-        names.
+        csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
+        the file names.
     table : str
         A catalog table to read instead of files.
     reader_options : Mapping[str, object] | str | Sequence[str]
@@ -558,9 +565,15 @@ def inspect(
     columns : str | Iterable[str]
         The columns' names, for a CSV file with no header.
     time_format : str
-        How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.
+        How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+        'dd/MM/yyyy HH:mm'.
     items : str | Iterable[str]
-        The column of items: one in a row, or an array.
+        The columns of items: one in a cell, or an array. Several pool their values, and * is a
+        wildcard.
+    item_separator : str
+        Splits each cell of items, as a comma does 'tea, jam'.
+    missing : str | int | Iterable[str | int]
+        Values that mean null in the columns that make items, such as ? or 999.9.
     time : str
         The column of times, dates or step numbers.
     step : str | float
@@ -676,6 +689,9 @@ def inspect(
         A date column by which the files are partitioned, so that as_of and lookback skip whole files.
     hierarchy : str | PathLike[str] | Mapping[Any, Any] | Sequence[tuple[Any, Any]] | DataFrame | pandas.DataFrame
         A file, table or mapping that gives each child its parent.
+    hierarchy_columns : str | Iterable[str]
+        Reads the hierarchy as a product list with these columns, leaf first: product, category,
+        department.
     level : int
         Mine only the nodes at this depth (1 is the top), and the leaves that are less deep.
     under : str | int | Iterable[str | int]
@@ -733,6 +749,8 @@ def mine(
     columns: str | Iterable[str] | None = None,
     time_format: str | None = None,
     items: str | Iterable[str] | None = None,
+    item_separator: str | None = None,
+    missing: str | int | Iterable[str | int] | None = None,
     time: str | None = None,
     step: str | float | None = None,
     timezone: str | None = 'UTC',
@@ -785,6 +803,7 @@ def mine(
     lookback: int | None = None,
     partition_column: str | None = None,
     hierarchy: str | PathLike[str] | Mapping[Any, Any] | Sequence[tuple[Any, Any]] | DataFrame | pandas.DataFrame | None = None,
+    hierarchy_columns: str | Iterable[str] | None = None,
     level: int | None = None,
     under: str | int | Iterable[str | int] | None = None,
     holdout_from: str | float | date | None = None,
@@ -834,8 +853,8 @@ def mine(
     Other Parameters
     ----------------
     format : str
-        csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file
-        names.
+        csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
+        the file names.
     table : str
         A catalog table to read instead of files.
     reader_options : Mapping[str, object] | str | Sequence[str]
@@ -847,9 +866,15 @@ def mine(
     columns : str | Iterable[str]
         The columns' names, for a CSV file with no header.
     time_format : str
-        How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.
+        How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+        'dd/MM/yyyy HH:mm'.
     items : str | Iterable[str]
-        The column of items: one in a row, or an array.
+        The columns of items: one in a cell, or an array. Several pool their values, and * is a
+        wildcard.
+    item_separator : str
+        Splits each cell of items, as a comma does 'tea, jam'.
+    missing : str | int | Iterable[str | int]
+        Values that mean null in the columns that make items, such as ? or 999.9.
     time : str
         The column of times, dates or step numbers.
     step : str | float
@@ -965,6 +990,9 @@ def mine(
         A date column by which the files are partitioned, so that as_of and lookback skip whole files.
     hierarchy : str | PathLike[str] | Mapping[Any, Any] | Sequence[tuple[Any, Any]] | DataFrame | pandas.DataFrame
         A file, table or mapping that gives each child its parent.
+    hierarchy_columns : str | Iterable[str]
+        Reads the hierarchy as a product list with these columns, leaf first: product, category,
+        department.
     level : int
         Mine only the nodes at this depth (1 is the top), and the leaves that are less deep.
     under : str | int | Iterable[str | int]

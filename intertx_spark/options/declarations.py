@@ -21,7 +21,7 @@ MEASUREMENTS, HIERARCHY, HELD_OUT = "Items from measurements", "Hierarchy", "Bas
 @dataclass(frozen=True)
 class Options:
     format: str | None = option(READING, text("a format's name", "NAME"),
-        "csv, parquet, orc, json, fimi, or any other Spark format. By default it is taken from the file names.")
+        "csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from the file names.")
     table: str | None = option(READING, text("a table's name", "NAME"), "A catalog table to read instead of files.")
     reader_options: dict[str, str] = option(READING, values.SETTINGS, "Options for Spark's reader of that format.", {})
     delimiter: str | None = option(READING, text("one character, or tab", "CHAR"),
@@ -29,9 +29,14 @@ class Options:
     encoding: str = option(READING, text("an encoding's name", "NAME"), "How text files are encoded.", "UTF-8")
     columns: tuple[str, ...] = option(READING, COLUMNS, "The columns' names, for a CSV file with no header.", ())
     time_format: str | None = option(READING, text("day-first, month-first or a Spark datetime pattern", "FORMAT"),
-        "How times are written: day-first, month-first, or a pattern such as 'dd/MM/yyyy HH:mm'.")
+        "How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as 'dd/MM/yyyy HH:mm'.")
 
-    items: tuple[str, ...] = option(TRANSACTIONS, COLUMNS, "The column of items: one in a row, or an array.", ())
+    items: tuple[str, ...] = option(TRANSACTIONS, COLUMNS,
+        "The columns of items: one in a cell, or an array. Several pool their values, and * is a wildcard.", ())
+    item_separator: str | None = option(TRANSACTIONS, text("what separates the items in a cell", "TEXT"),
+        "Splits each cell of items, as a comma does 'tea, jam'.")
+    missing: tuple[str, ...] = option(TRANSACTIONS, values.texts("values that mean null", "VALUE"),
+        "Values that mean null in the columns that make items, such as ? or 999.9.", ())
     time: str | None = option(TRANSACTIONS, COLUMN, "The column of times, dates or step numbers.")
     step: str | float | None = option(TRANSACTIONS, values.SPAN,
         "The length of one time step, such as 5min. By default 1 for numbers and 1d for dates. Timestamps need one.")
@@ -124,6 +129,8 @@ class Options:
         "A date column by which the files are partitioned, so that as_of and lookback skip whole files.")
 
     hierarchy: Any = option(HIERARCHY, values.HIERARCHY, "A file, table or mapping that gives each child its parent.")
+    hierarchy_columns: tuple[str, ...] = option(HIERARCHY, COLUMNS,
+        "Reads the hierarchy as a product list with these columns, leaf first: product, category, department.", ())
     level: int | None = option(HIERARCHY, whole(1),
         "Mine only the nodes at this depth (1 is the top), and the leaves that are less deep.")
     under: tuple[str, ...] = option(HIERARCHY, values.texts("nodes of the hierarchy", "NODE"),

@@ -38,6 +38,7 @@ _EVERY_FILE = {"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false"}
 # Given more than 32 files, Spark would start a job with a task for each, only to learn their sizes.
 _NO_LISTING_JOB = {"spark.sql.sources.parallelPartitionDiscovery.threshold": str(2**31 - 1)}
 _READERS: dict[str, Callable[[SparkSession, Inputs, Options], RawInput | None]] = {
+    "baskets": fimi.read_fimi,
     "csv": read_csv,
     "fimi": fimi.read_fimi,
     "json": read_json,
@@ -116,7 +117,7 @@ def _open_stored(spark: SparkSession, paths: list[Any], options: Options) -> tup
     facts = {"format": name, "files": [str(root) for root in inputs.roots[:_FILES_SHOWN]]}
     if name not in _READERS:
         return RawInput(reader.format(name).load([root.uri for root in inputs.roots]), facts), options
-    options = fimi.with_defaults(options) if name == "fimi" else options
+    options = fimi.with_defaults(options) if name in ("fimi", "baskets") else options
     if name == "csv" and has_wildcards(options):
         options = without_wildcards(options, csv_columns(inputs, options))
     strict = replace(options, reader_options=_EVERY_FILE | options.reader_options)
