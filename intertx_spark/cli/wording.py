@@ -28,7 +28,8 @@ def _shifts(item: Row) -> Iterator[str]:
 
 def _name(item: Row) -> str:
     shifts = ", ".join(_shifts(item))
-    return f"{item['item']} (cell {shifts})" if shifts else str(item["item"])
+    name = f"item {item['item']}" if re.fullmatch(r"-?\d+", str(item["item"])) else str(item["item"])
+    return f"{name} (cell {shifts})" if shifts else name
 
 
 def _moments(side: list[Row]) -> Iterator[tuple[int, int, str]]:
@@ -56,6 +57,7 @@ def meaning(rule: Row, step: str | None) -> str:
     for number, (lag, end, names) in enumerate([*conditions, *_moments(rule["consequent"])]):
         link = "expect" if number == len(conditions) else "and"
         when = _when(lag - previous, end - previous, step, from_start=ranged or number == 0)
-        clauses.append(f"{link} {names} {when}")
+        pause = "," if names[-1:].isdigit() and when[0].isdigit() else ""  # or two numbers would run together
+        clauses.append(f"{link} {names}{pause} {when}")
         previous = previous if ranged else lag
     return ", ".join(clauses) + (" (all timed from the first)." if ranged and len(clauses) > 2 else ".")

@@ -22,6 +22,8 @@ def rule(text):
         ("a@0 => b@0", "6h", "If a, expect b in the same step."),
         ("a@0, c@1 => e@3", "5min", "If a, and c 5min later, expect e 10min after that."),
         ("a@0 => b@1, c@3", None, "If a, expect b 1 step later, and c 2 steps after that."),
+        ("8@0 => 4@1", None, "If item 8, expect item 4, 1 step later."),
+        ("a@0 => cpu=90@1", "5min", "If a, expect cpu=90, 5min later."),
         ("a@2 => b@0", "1d", "If a, expect b 2d earlier."),
     ],
 )

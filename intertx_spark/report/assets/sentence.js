@@ -32,12 +32,17 @@ function offsetWords(item, rule) {
   return [run.timed && whenWords(at[0]), dimensions.length && whereWords(at)].filter(Boolean).join(", ");
 }
 
+// A comma keeps two numbers from running together.
+function spacedAfter(name, words) {
+  return `${/\d$/.test(name) && /^\d/.test(words) ? "," : ""} ${words}`.trimEnd();
+}
+
 function ruleSentence(rule) {
   const first = anchor(rule);
   const phrases = (then) =>
     [first, ...rule.items.filter((item) => item !== first)]
       .filter((item) => item.then === then)
-      .flatMap((item, place) => [place ? " and " : "", element("b", side(item), item.name), ` ${offsetWords(item, rule)}`.trimEnd()]);
+      .flatMap((item, place) => [place ? " and " : "", element("b", side(item), item.name), spacedAfter(item.name, offsetWords(item, rule))]);
   const held = `That held ${percent(rule.confidence)} of the time${run.weighted ? ", by weight" : ""}`;
   const usual = rule.baseline == null ? "" : `; usually ${percent(rule.baseline)} ${run.circumstances}`;
   return element("p", "sentence", "Given ", ...phrases(false), ", expect ", ...phrases(true), `. ${held}${usual}.`);

@@ -8,6 +8,7 @@ from numpy import ndarray
 from intertx_spark.mining.apply.scores import CERTIFYING_Q
 
 MARGIN = 0.1  # the baseline is an estimate too, so a rule must beat it by this share
+_DIGITS = 8  # the last bits of a sum depend on its order
 
 
 @dataclass
@@ -59,5 +60,6 @@ def p_and_q_values(evidence: Evidence) -> tuple[ndarray, ndarray] | None:
     """None if the data is too short: no rule would be certified, even if all had always been right."""
     if benjamini_hochberg(_p_values(evidence, evidence.judged)).min() > CERTIFYING_Q:
         return None
-    p = _p_values(evidence, evidence.hits)
+    fraction, exponent = np.frexp(_p_values(evidence, evidence.hits))
+    p = np.ldexp(fraction.round(_DIGITS), exponent)
     return p, benjamini_hochberg(p)
