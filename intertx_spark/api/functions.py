@@ -30,9 +30,10 @@ from intertx_spark.options import Options
 from intertx_spark.options.checks import check_threshold
 from intertx_spark.options.signatures import takes_options
 from intertx_spark.prepare.labels import check_label, commonest_labels
+from intertx_spark.prepare.measurements.sentinels import sentinel_notes
 from intertx_spark.prepare.region import allowed_offsets
 from intertx_spark.prepare.rows import PreparedInput, prepare
-from intertx_spark.readers.hierarchy_table import read_links
+from intertx_spark.readers.hierarchy_table import read_hierarchy
 from intertx_spark.storage.folders import MODEL_TABLES, open_result
 from intertx_spark.storage.manifest import FORMAT_VERSION
 from intertx_spark.version import __version__
@@ -49,18 +50,31 @@ def _session(source: Any, spark: SparkSession | None) -> SparkSession:
     return session
 
 
-def _job(spark: SparkSession, prepared: PreparedInput) -> MiningSpec:
+def _job(spark: SparkSession, prepared: PreparedInput, links: pa.Table | None) -> MiningSpec:
     options = prepared.options
     window, hierarchy = Window.of(options), None
     if options.region:
         window = replace(window, region=allowed_offsets(spark, options))
-    if options.hierarchy is not None:
-        hierarchy = Hierarchy(read_links(spark, options.hierarchy), options.level, options.under)
+    if links is not None:
+        hierarchy = Hierarchy(links, options.level, options.under)
     if options.label:
         check_label(prepared)
     # A hierarchy holds text, so integer items are mined as text. They become integers again if all ancestors are.
     through_text = hierarchy is not None and pa.types.is_integer(to_arrow_type(prepared.row_items.item_type))
     return MiningSpec(options, window, hierarchy, prepared.table.text_items or through_text)
+
+
+def _prepare(spark: SparkSession, source: Any, given: Options) -> tuple[PreparedInput, MiningSpec, pa.Table | None]:
+    """Also returns the labels of a product list. If it has them, the input needs no such column."""
+    links, labels = read_hierarchy(spark, given)
+    prepared = prepare(spark, source, given if labels is None else replace(given, label=None))
+    job = _job(spark, prepared, links)
+    return prepared, job if labels is None else replace(job, options=replace(job.options, label=given.label)), labels
+
+
+def _with_sentinel_notes(facts: dict[str, Any], prepared: PreparedInput) -> dict[str, Any]:
+    notes = sentinel_notes(prepared.frame, prepared.options) if facts["rows"] else ()
+    return facts | {"notes": [*notes, *facts["notes"]]}
 
 
 def _find(spark: SparkSession, prepared: PreparedInput, job: MiningSpec, progress: Progress) -> MiningResult:
@@ -122,18 +136,20 @@ def mine(
     with named_jobs(spark.sparkContext, progress) as announce:
         note = ". This first run also compiles the kernels" if never_compiled() else ""
         announce(f"Reading the input{note}")
-        prepared = prepare(spark, source, given)
-        job = _job(spark, prepared)
+        prepared, job, labels = _prepare(spark, source, given)
         result = _find(spark, prepared, job, announce)
         learned = {"hierarchy": job.hierarchy.links} if job.hierarchy else {}
         if job.options.label:
-            learned["labels"] = commonest_labels(prepared, result.dictionary.item)
+            items = result.dictionary.item
+            learned["labels"] = commonest_labels(prepared, items) if labels is None else labels
+            if job.hierarchy and job.hierarchy.is_product_list:
+                learned["labels"] = job.hierarchy.labels_of(items, learned["labels"])
         summary = {
             "format_version": FORMAT_VERSION,
             "intertx_version": __version__,
             "options": job.options.recorded(),
             **prepared.learned(),
-            **result.summary,
+            **_with_sentinel_notes(result.summary, prepared),
         }
         item_type = to_arrow_type(prepared.row_items.item_type)
         if job.hierarchy or not pa.types.is_integer(item_type):
@@ -183,10 +199,9 @@ def inspect(
     given, spark = Options.parse(options), _session(source, spark)
     with named_jobs(spark.sparkContext, progress) as announce, SparkResources(spark.sparkContext) as resources:
         announce("Reading the input")
-        prepared = prepare(spark, source, given)
-        job = _job(spark, prepared)
+        prepared, job, _ = _prepare(spark, source, given)
         facts = inspect_loaded(loading.load(prepared, len(job.window), resources), job, announce)
-    return prepared.learned() | facts
+        return prepared.learned() | _with_sentinel_notes(facts, prepared)
 
 
 def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Model:

@@ -66,7 +66,8 @@ def test_equal_edges_merge_and_new_data_gets_the_learned_ones(spark):
     model = itx.mine(
         train, time="t", bins={"rain": {"quantiles": 4}}, maxspan=1, min_count=2, min_confidence=1, edges="complete"
     )
-    assert model.summary["bins"] == [{"column": "rain", "by": None, "edges": [0, 2], "labels": ["<0", "0..2", ">=2"]}]
+    learned = {"column": "rain", "by": None, "edges": [np.nextafter(0, 1), 2], "labels": ["<=0", "0..2", ">=2"]}
+    assert model.summary["bins"] == [learned]
     [rule] = model.evaluate(pd.DataFrame({"t": range(20, 25), "rain": [50, 60, 70, 80, 90]})).collect()
     assert (rule.rule, rule.test_freq) == ("rain=>=2@0 => rain=>=2@1", 4)
 

@@ -1,6 +1,7 @@
 """Values to bins: `wind=calm`."""
 
 import json
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -16,22 +17,28 @@ _FEW_VALUES = 100_000
 _BRACKET = 0.001  # ten times the error of percentile_approx
 
 
-def _range_labels(edges: list[float]) -> list[str]:
+def _range_labels(edges: list[float], least_apart: bool) -> list[str]:
     roundings = ([f"{edge:.{digits}g}" for edge in edges] for digits in range(6, 18))
     texts = next(texts for texts in roundings if len(set(texts)) == len(texts))
-    return [f"<{texts[0]}", *(f"{low}..{high}" for low, high in pairwise(texts)), f">={texts[-1]}"]
+    below, above = "<=" if least_apart else "<", ">" if least_apart and len(edges) == 1 else ">="
+    return [below + texts[0], *(f"{low}..{high}" for low, high in pairwise(texts)), above + texts[-1]]
 
 
-def _bins(column: str, by: str | None, edges: list[float], labels: list[str] | None) -> Bins:
-    """Equal edges merge: the bins between them could hold nothing."""
+def _bins(
+    column: str, by: str | None, edges: list[float], labels: list[str] | None, least: float | None = None
+) -> Bins:
+    """Equal edges merge: the bins between them could hold nothing. An edge at the `least` value moves just above it."""
     distinct = [at for at, edge in enumerate(edges) if edge not in edges[at + 1 :]]
     merged = [edges[at] for at in distinct]
-    kept = [labels[0], *(labels[at + 1] for at in distinct)] if labels else _range_labels(merged)
+    least_apart = merged[0] == least
+    kept = [labels[0], *(labels[at + 1] for at in distinct)] if labels else _range_labels(merged, least_apart)
+    if least_apart:
+        merged[0] = math.nextafter(merged[0], math.inf)
     return {"column": column, "by": by, "edges": merged, "labels": kept}
 
 
 def _quantile_edges(values: DataFrame, parts: int) -> list:
-    """Exact percentiles by measure and `by`.
+    """The exact percentiles and the least value, by measure and `by`.
 
     `percentile` keeps every distinct value in one task. Moving the values to the ends of narrow brackets around the
     percentiles leaves those unchanged, and leaves few values.
@@ -40,12 +47,12 @@ def _quantile_edges(values: DataFrame, parts: int) -> list:
     ends = ", ".join(f"{min(max(share + side * _BRACKET, 0), 1)!r}D" for share in shares for side in (-1, 1))
     finite = values.where("abs(value) < double('inf')")
     bracket = F.expr(f"if(count(1) > {_FEW_VALUES}, percentile_approx(value, array({ends}), 10000), null)")
-    brackets = finite.groupBy("measure", "by").agg(bracket.alias("ends"))
+    brackets = finite.groupBy("measure", "by").agg(bracket.alias("ends"), F.min("value").alias("lowest"))
     below = (f"if(value >= ends[{2 * at}], least(value, ends[{2 * at + 1}]), null)" for at in range(len(shares)))
     clamped = F.expr(f"if(ends is null, value, greatest(ends[0], {', '.join(below)}))").alias("value")
-    counted = finite.join(F.broadcast(brackets), ["measure", "by"]).groupBy("measure", "by", clamped).count()
+    counted = finite.join(F.broadcast(brackets), ["measure", "by"]).groupBy("measure", "by", "lowest", clamped).count()
     edges = F.expr(f"percentile(value, array({', '.join(f'{share!r}D' for share in shares)}), count)")
-    return sorted(counted.groupBy("measure", "by").agg(edges).collect())
+    return sorted(counted.groupBy("measure", "by").agg(edges, F.min("lowest")).collect())
 
 
 def learn_bins(readings: Readings, options: Options) -> list[Bins]:
@@ -54,9 +61,9 @@ def learn_bins(readings: Readings, options: Options) -> list[Bins]:
     bins = [_bins(column, None, spec["edges"], spec.get("labels")) for column, spec in given if "edges" in spec]
     for parts in sorted({spec["quantiles"] for _, spec in given if "quantiles" in spec}):
         wanted = {at for at, (_, spec) in enumerate(given) if spec.get("quantiles") == parts}
-        for measure, by, edges in _quantile_edges(readings.long(wanted), parts):
+        for measure, by, edges, least in _quantile_edges(readings.long(wanted), parts):
             column, spec = given[measure]
-            bins.append(_bins(column, by if options.by else None, sorted(edges), spec.get("labels")))
+            bins.append(_bins(column, by if options.by else None, sorted(edges), spec.get("labels"), least))
     return bins
 
 
