@@ -7,10 +7,20 @@ from intertx_spark.errors import IntertxError, counted, listing
 from intertx_spark.options.declarations import Options
 from intertx_spark.options.values import range_ends, several
 
+_WITH_OWN_COLUMNS = ("parquet", "parq", "pq", "orc", "json", "jsonl", "ndjson", "avro", "delta", "jdbc")
+
+
+def _reading(o: Options) -> Iterator[str]:
+    name = (o.format or "").lower()
+    for option in ("delimiter", "columns"):
+        if getattr(o, option) and (o.table or name in _WITH_OWN_COLUMNS):
+            holder = "a table" if o.table else f"the format {name}"
+            yield f"{option} is for CSV files, and {holder} cannot honour it. Leave it out."
+
 
 def _transactions(o: Options) -> Iterator[str]:
-    if len(o.items) > 1:
-        yield f"items names several columns ({listing(o.items)}). Give one, or list them all in categories."
+    if o.item_separator and not o.items and (o.format or "").lower() not in ("baskets", "fimi"):
+        yield f"item_separator is {o.item_separator!r}, but only splits the cells of items. Name that column."
     if o.lagged and not o.dimensions:
         window = f"within is {listing(o.within)}" if o.within else f"maxspan is {o.maxspan}"
         yield f"{window}, but there is no time or space to count gaps in. Name a time column."
@@ -88,7 +98,7 @@ def _others(o: Options) -> Iterator[str]:
 
 def first_conflict(options: Options) -> str | None:
     """A message if an option lacks another that it needs, or is given with one that it excludes."""
-    checks = _transactions, _measurements, _window, _weights, _others
+    checks = _reading, _transactions, _measurements, _window, _weights, _others
     return next((problem for check in checks for problem in check(options)), None)
 
 

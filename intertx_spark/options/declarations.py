@@ -25,7 +25,7 @@ class Options:
     table: str | None = option(READING, text("a table's name", "NAME"), "A catalog table to read instead of files.")
     reader_options: dict[str, str] = option(READING, values.SETTINGS, "Options for Spark's reader of that format.", {})
     delimiter: str | None = option(READING, text("one character, or tab", "CHAR"),
-        "What separates a CSV file's fields. By default it is detected from the first lines.")
+        "What separates the fields of csv or baskets. By default it is detected from the first lines.")
     encoding: str = option(READING, text("an encoding's name", "NAME"), "How text files are encoded.", "UTF-8")
     columns: tuple[str, ...] = option(READING, COLUMNS, "The columns' names, for a CSV file with no header.", ())
     time_format: str | None = option(READING, text("day-first, month-first or a Spark datetime pattern", "FORMAT"),
@@ -61,7 +61,7 @@ class Options:
     categories: tuple[str, ...] = option(MEASUREMENTS, COLUMNS,
         "Columns whose values become items column=value. In this group of options, * in a name is a wildcard.", ())
     flags: tuple[str, ...] = option(MEASUREMENTS, COLUMNS,
-        "Boolean or 0/1 columns; true becomes the column's name.", ())
+        "Columns of booleans or quantities; true, or above 0, becomes the column's name.", ())
     bins: dict[str, dict[str, Any]] = option(MEASUREMENTS, values.BINS,
         "Columns to cut at edges or into quantiles: wind=8,15 or wind=8,15:calm,breeze,strong or wind=q4.", {})
     changes: dict[str, str | float] = option(MEASUREMENTS, values.CHANGES,

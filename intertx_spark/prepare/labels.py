@@ -15,7 +15,7 @@ _PLAIN = r"\A[!-~](?:[ -~]*[!-~])?\z"  # text that is surely in normal form
 
 def check_label(prepared: PreparedInput) -> None:
     options = prepared.options
-    if not options.items or prepared.kind(options.items[0]).typeName() == "array":
+    if len(options.items) != 1 or options.item_separator or prepared.kind(options.items[0]).typeName() == "array":
         raise IntertxError(f"label is {options.label!r}, so items must name a column with one item in each row.")
 
 

@@ -7,10 +7,11 @@ from pyspark.sql import types as T
 from intertx_spark.errors import IntertxError
 from intertx_spark.items.normal_form import BLANKS
 from intertx_spark.options import Options
+from intertx_spark.prepare.cell_lists import split_cell
 from intertx_spark.readers.types.numerals import is_missing
 from intertx_spark.sql.expressions import any_of, item_text, literal, quoted
 
-_TRUE, _FALSE = "('true', '1', '1.0', '1,0', 'yes', 'y', 't')", "('false', '0', '0.0', '0,0', 'no', 'n', 'f')"
+_TRUE, _FALSE = "('true', '1', '1.0', '1,0', 'yes', 'y', 't')", "('false', '0', '0.0', '0,0', 'no', 'n', 'f', '?', '')"
 _BETWEEN_FLAGS = literal("\x1f")
 
 
@@ -27,11 +28,16 @@ class RowItems:
             )
         return kind
 
+    def _element(self, column: str) -> T.DataType:
+        kind = self.kinds[column]
+        return self._scalar("items", column, kind.elementType if isinstance(kind, T.ArrayType) else kind)
+
     @property
     def item_type(self) -> T.DataType:
-        kind = T.StringType() if self.options.makes_items else self.kinds[self.options.items[0]]
-        kind = kind.elementType if isinstance(kind, T.ArrayType) else kind
-        return kind if isinstance(kind, T.IntegralType) else T.StringType()
+        kinds = set() if self.options.makes_items else set(map(self._element, self.options.items)) - {T.NullType()}
+        if not kinds or not all(isinstance(kind, T.IntegralType) for kind in kinds):
+            return T.StringType()
+        return kinds.pop() if len(kinds) == 1 else T.LongType()
 
     def _text(self, option: str, column: str) -> str:
         """Trimmed here, as its ends will lie inside an item. The rest of the normal form comes with the item's."""
@@ -45,28 +51,48 @@ class RowItems:
     def prefixed(self, *parts: str) -> str:
         return f"concat({', '.join([self.by, literal('.'), *parts] if self.options.by else parts)})"
 
-    def own(self) -> str:
-        """The `items` column: one item, or an array."""
-        column, item = self.options.items[0], self.item_type.simpleString()
-        kind = self.kinds[column]
-        element = self._scalar("items", column, kind.elementType if isinstance(kind, T.ArrayType) else kind)
+    def _splits(self, column: str) -> bool:
+        return bool(self.options.item_separator) and isinstance(self._element(column), T.StringType)
+
+    def _is_list(self, column: str) -> bool:
+        return isinstance(self.kinds[column], T.ArrayType) or self._splits(column)
+
+    def _cell(self, column: str, item: str) -> str:
+        """One item of that type, or an array."""
+        kind, element, name = self.kinds[column], self._element(column), quoted(column)
+        if (separator := self.options.item_separator) and self._splits(column):
+            if kind == element:
+                return split_cell(name, separator)
+            return f"flatten(transform(array_compact({name}), cell -> {split_cell('cell', separator)}))"
         if not isinstance(element, T.FloatType | T.DoubleType):
-            return f"cast({quoted(column)} as {item if kind == element else f'array<{item}>'})"
-        if kind == element:
-            return item_text(quoted(column), kind)
-        return f"transform({quoted(column)}, x -> {item_text('x', element)})"
+            return f"cast({name} as {item if kind == element else f'array<{item}>'})"
+        return item_text(name, kind) if kind == element else f"transform({name}, x -> {item_text('x', element)})"
+
+    def _own_arrays(self) -> list[str]:
+        item = self.item_type.simpleString()
+        cells = {column: self._cell(column, item) for column in self.options.items}
+        single = [cell for column, cell in cells.items() if not self._is_list(column)]
+        lists = [f"coalesce({cell}, array())" for column, cell in cells.items() if self._is_list(column)]
+        return lists + [f"array({', '.join(single)})"] * bool(single)
+
+    def own(self) -> str:
+        """The `items` columns: one item, or an array."""
+        first, *others = self.options.items
+        return f"concat({', '.join(self._own_arrays())})" if others else self._cell(first, self.item_type.simpleString())
 
     def _flag(self, column: str) -> tuple[str, str]:
-        """When a flag is set, and when its value is neither true, false nor missing."""
+        """When a flag is set, and when its value is no boolean, no number and not missing."""
         kind, name = self._scalar("flags", column, self.kinds[column]), quoted(column)
         if isinstance(kind, T.BooleanType):
             return name, "false"
         if isinstance(kind, T.NumericType):
-            return f"{name} = 1", f"double({name}) not in (0D, 1D, double('nan'))"
+            return f"nanvl(double({name}), 0D) > 0", "false"
         text = f"trim(string({name}))"
+        # The usual words come first, as a cast that fails is slow.
+        amount = f"try_cast(replace({text}, ',', '.') as double)"
         return (
-            f"lower({text}) in {_TRUE}",
-            f"lower({text}) not in {_TRUE[:-1]}, {_FALSE[1:]} and not {is_missing(text)}",
+            f"lower({text}) not in {_FALSE} and (lower({text}) in {_TRUE} or nanvl({amount}, 0D) > 0)",
+            f"lower({text}) not in {_TRUE[:-1]}, {_FALSE[1:]} and not {is_missing(text)} and {amount} is null",
         )
 
     def faults(self) -> dict[str, str]:
@@ -79,10 +105,7 @@ class RowItems:
 
     def arrays(self) -> list[str]:
         """SQL for arrays of text, none of them null, that together hold the row's items."""
-        options, arrays = self.options, []
-        if options.items:
-            listed = isinstance(self.kinds[options.items[0]], T.ArrayType)
-            arrays.append(f"coalesce({self.own()}, array())" if listed else f"array({self.own()})")
+        options, arrays = self.options, self._own_arrays()
         if options.categories:
             values = (self.prefixed(literal(f"{name}="), self._text("categories", name)) for name in options.categories)
             arrays.append(f"array({', '.join(values)})")

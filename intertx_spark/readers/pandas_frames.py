@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from intertx_spark.errors import IntertxError
 from intertx_spark.readers.roles import Role, folded
 from intertx_spark.readers.types.arrow_times import restore_times, spark_schema
+from intertx_spark.readers.wildcards import IndexName
 from intertx_spark.sql.settings import with_setting
 
 _ARROW = "spark.sql.execution.arrow.pyspark.enabled"
@@ -20,7 +21,7 @@ def columns_of(frame: pd.DataFrame) -> list[tuple[str, pd.Series]]:
     """The columns, and the levels of the index that have a name of their own."""
     columns = [(str(name), frame.iloc[:, at]) for at, name in enumerate(frame.columns)]
     levels = [(at, name) for at, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
-    return columns + [(str(name), frame.index.get_level_values(at).to_series()) for at, name in levels]
+    return columns + [(IndexName(name), frame.index.get_level_values(at).to_series()) for at, name in levels]
 
 
 def from_pandas(spark: SparkSession, frame: pd.DataFrame, roles: dict[str, Role] | None = None) -> DataFrame:
@@ -28,7 +29,7 @@ def from_pandas(spark: SparkSession, frame: pd.DataFrame, roles: dict[str, Role]
     columns = columns_of(frame)
     used = [(name, values) for name, values in columns if roles is None or folded(name) in roles] or columns[:1]
     arrays = [_array(name, values, (roles or {}).get(folded(name), Role.KEY)) for name, values in used]
-    names = [name for name, _ in used]
+    names = [str(name) for name, _ in used]
     counts = {name: array.type for name, array in zip(names, arrays, strict=True) if pa.types.is_timestamp(array.type)}
     table = pa.table(
         [array.cast(pa.int64()) if pa.types.is_timestamp(array.type) else array for array in arrays], names

@@ -1,4 +1,4 @@
-"""FIMI basket text: one transaction a line, items between blanks. The line's number is its time."""
+"""Basket text, in the formats fimi and baskets: one transaction a line. The line's number is its time."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
+from intertx_spark.readers.formats.basket_lines import basket_lines
 from intertx_spark.readers.inputs import Inputs
 from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck, stacked
 from intertx_spark.readers.roles import column_roles
@@ -30,6 +31,7 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
         )
     if is_wide(encoding):
         raise IntertxError(f"{file} is in {encoding.upper()}, which basket text cannot be. Save it as UTF-8.")
+    lines = basket_lines(inputs.files, encoding, options)
     text, valid = decoded_line(encoding)
     reader = spark.read.options(recursiveFileLookup=True).options(**options.reader_options)
     numbered = "line" in column_roles(options)
@@ -45,9 +47,10 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
         for at, part in enumerate(parts)
         if part.files
     ]
-    frame = stacked(frames)
+    frame = stacked(frames).where(f"NOT {lines.is_comment(_TEXT)}")
     checks = [RowCheck(f"NOT {_VALID}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
-    items = F.array_remove(F.split(_TEXT, r"\s+"), "").alias("items")
+    checks += lines.checks(_TEXT)
+    items = F.expr(lines.items(_TEXT)).alias("items")
     if numbered and len(inputs.files) == 1 and inputs.files[0].name.endswith(".gz"):
         # One task reads all of a gzip file, so its rows' ids are the lines' numbers.
         frame = frame.withColumn("line", F.monotonically_increasing_id() + 1)

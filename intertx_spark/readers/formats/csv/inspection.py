@@ -14,6 +14,7 @@ from intertx_spark.errors import IntertxError, counted
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location
 from intertx_spark.options import Options
+from intertx_spark.readers.formats.csv.item_columns import check_item_columns, fewest_fields
 from intertx_spark.readers.formats.csv.layout import CsvLayout, Dialect, find_layout, with_unnamed
 from intertx_spark.readers.inputs import Inputs
 from intertx_spark.readers.roles import column_roles, folded
@@ -79,15 +80,16 @@ class CsvInspection:
         rows = [row for row in layout.dialect.rows(text) if tuple(row) not in layout.above]
         if not whole:
             del rows[-1:]  # it may have been cut inside quotes
-        width = len(layout.names)
-        if ragged := [row for row in rows if len(row) != width]:
+        width, fewest = len(layout.names), fewest_fields(layout, self.options)
+        if ragged := [row for row in rows if not fewest <= len(row) <= width]:
             count = counted(len(ragged), "such row") + (" in it" if whole else " in its first part")
             place = f"in {file} ({count})"
             raise IntertxError(malformed(layout.dialect.delimiter.join(ragged[0])[:200], place, width))
+        check_item_columns(rows, layout, self.options, file)
         used = column_roles(self.options)
         for at, name in enumerate(map(folded, with_unnamed(layout.names))):
             if name in used:
-                self.sample.setdefault(name, set()).update(row[at] for row in rows)
+                self.sample.setdefault(name, set()).update(row[at] for row in rows if at < len(row))
 
     def _search(self, file: Location, reading: ReadSettings, chunk: str, rest: IO[str]) -> bool:
         """Reads to the file's end, and tells whether a row spans lines. An open quote would swallow rows: an error."""
@@ -160,6 +162,6 @@ def _left_open(file: Location, encoding: str, offset: int, line: str) -> Intertx
 def malformed(row: str, place: str, width: int | None = None) -> str:
     fields = f"the {counted(width, 'field')} that its file's columns need" if width else "a field for each column"
     return (
-        f"The line {row!r} {place} does not have {fields}. Correct or remove it, put quotes around text that holds "
-        "the separator, or name the right delimiter."
+        f"The line {row!r} {place} does not have {fields}. If each line is a basket of items, with no header, use "
+        "--format baskets. Otherwise name the right delimiter, put quotes around text that holds it, or mend the line."
     )

@@ -13,7 +13,7 @@ from intertx_spark.options import Options
 from intertx_spark.readers.roles import folded, named_columns
 
 _DELIMITERS = ",;\t|"
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
+DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
 _LOOKED_AT = 200
 _BLANKS = "".join(map(chr, range(33)))  # what Spark's reader takes off both ends of a field
 
@@ -92,10 +92,22 @@ def _dialects(head: str, options: Options) -> list[Dialect]:
     given = options.delimiter or setting(options, "sep", "delimiter") or (declared and declared[1])
     if not given:
         return [replace(dialect, delimiter=each) for each in _DELIMITERS if each in head or each == ","]
-    delimiter = _DELIMITER_NAMES.get(given.lower(), given)
+    return [replace(dialect, delimiter=given_delimiter(given, quote))]
+
+
+def given_delimiter(given: str, quote: str) -> str:
+    delimiter = DELIMITER_NAMES.get(given.lower(), given)
     if len(delimiter) != 1 or delimiter in f"\r\n{quote}":
         raise IntertxError(f"delimiter is {given!r}. Give one character, such as ';', or the word tab.")
-    return [replace(dialect, delimiter=delimiter)]
+    return delimiter
+
+
+def refuse_arff(head: str, file: object) -> None:
+    if re.match(r"(?i)(?:\s|%.*)*+@relation\s", head):
+        raise IntertxError(
+            f"{file} is in Weka's ARFF format, which cannot be read. Save the lines below @data as CSV, under a "
+            "header of the attributes' names, and use flags or categories."
+        )
 
 
 def _filled(row: Row) -> int:
@@ -141,6 +153,7 @@ def find_layout(head: str, options: Options, file: object) -> CsvLayout:
     """The layout of a file that starts with `head`. It has no names if the file holds nothing."""
     if "\0" in head[:2] or head[:200].count("\0") > 50:
         raise IntertxError(f"{file} is not text in {options.encoding}. Name its encoding or its format.")
+    refuse_arff(head, file)
     candidates = [_candidate(dialect, head, options) for dialect in _dialects(head, options)]
     layout = max(candidates, key=lambda candidate: candidate[0])[1]
     if options.columns and layout.names:

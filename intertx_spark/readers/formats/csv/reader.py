@@ -11,6 +11,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 from intertx_spark.fs.locations import Location
 from intertx_spark.options import Options
 from intertx_spark.readers.formats.csv.inspection import HEAD, CsvInspection, ReadSettings, malformed
+from intertx_spark.readers.formats.csv.item_columns import blank_rows_count, fewest_fields
 from intertx_spark.readers.formats.csv.layout import CsvLayout, find_layout, setting, with_unnamed
 from intertx_spark.readers.formats.partitions import Partitioning
 from intertx_spark.readers.inputs import Inputs, partition_of
@@ -27,7 +28,7 @@ _MALFORMED = f"{HIDDEN}malformed"
 _ScanKey = tuple[ReadSettings, Partitioning]
 _JOINT = "\x1f"
 _PADDING = '[\\x00-\\x1e \\ufeff"]'  # what Python and Spark may take off a field differently
-_NO_HEADER = " If the file has no header, name its columns with columns."
+_NO_HEADER = " If the file has no header, name its columns with columns, or use --format baskets if a line is a basket."
 
 
 def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput | None:
@@ -170,6 +171,20 @@ def _read_group(
         line = rewritten(rewritten(line, _PADDING, ""), f"^{_JOINT}+|{_JOINT}(?={_JOINT}|$)", "")
         unwanted = [_JOINT.join(filter(None, re.sub(_PADDING, "", row).split(_JOINT))) for row in unwanted]
     trimmed = [f"trim({value})" for value in values] + list(map(quoted, partitions))
-    return frame.where(f"trim({line}) NOT IN ({', '.join(map(literal, unwanted))})").selectExpr(
-        *(f"{value} AS {quoted(name)}" for value, name in zip(trimmed, names, strict=True)), _MALFORMED
+    wanted = f"trim({line}) NOT IN ({', '.join(map(literal, unwanted))})"
+    if blank_rows_count(options) and not titled and len(fields) > 1:
+        wanted += f" OR (trim({line}) = '' AND {_MALFORMED} IS NULL)"
+    return frame.where(wanted).selectExpr(
+        *(f"{value} AS {quoted(name)}" for value, name in zip(trimmed, names, strict=True)),
+        f"{_malformed_row(layout, options)} AS {_MALFORMED}",
     )
+
+
+def _malformed_row(layout: CsvLayout, options: Options) -> str:
+    """SQL for the text of a row with too many or too few fields. Spark also marks those that may stop early."""
+    fewest, width = fewest_fields(layout, options), len(layout.names)
+    if fewest == width:
+        return _MALFORMED
+    quote, mark = map(re.escape, (layout.dialect.quote, layout.dialect.delimiter))
+    bare = rewritten(_MALFORMED, f"(?<![^{mark}]) *(?:{quote}[^{quote}]*{quote})++", "") if quote else _MALFORMED
+    return f"IF(size(split({bare}, {literal(mark)})) BETWEEN {fewest} AND {width - 1}, NULL, {_MALFORMED})"
