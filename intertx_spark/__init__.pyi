@@ -133,7 +133,7 @@ class Model(_model.Model):
         reader_options : Mapping[str, object] | str | Sequence[str]
             Options for Spark's reader of that format.
         delimiter : str
-            What separates a CSV file's fields. By default it is detected from the first lines.
+            What separates the fields of csv or baskets. By default it is detected from the first lines.
         encoding : str
             How text files are encoded.
         columns : str | Iterable[str]
@@ -215,7 +215,7 @@ class Model(_model.Model):
         reader_options : Mapping[str, object] | str | Sequence[str]
             Options for Spark's reader of that format.
         delimiter : str
-            What separates a CSV file's fields. By default it is detected from the first lines.
+            What separates the fields of csv or baskets. By default it is detected from the first lines.
         encoding : str
             How text files are encoded.
         columns : str | Iterable[str]
@@ -309,7 +309,7 @@ class Model(_model.Model):
         reader_options : Mapping[str, object] | str | Sequence[str]
             Options for Spark's reader of that format.
         delimiter : str
-            What separates a CSV file's fields. By default it is detected from the first lines.
+            What separates the fields of csv or baskets. By default it is detected from the first lines.
         encoding : str
             How text files are encoded.
         columns : str | Iterable[str]
@@ -379,7 +379,7 @@ class Model(_model.Model):
         reader_options : Mapping[str, object] | str | Sequence[str]
             Options for Spark's reader of that format.
         delimiter : str
-            What separates a CSV file's fields. By default it is detected from the first lines.
+            What separates the fields of csv or baskets. By default it is detected from the first lines.
         encoding : str
             How text files are encoded.
         columns : str | Iterable[str]
@@ -559,7 +559,7 @@ def inspect(
     reader_options : Mapping[str, object] | str | Sequence[str]
         Options for Spark's reader of that format.
     delimiter : str
-        What separates a CSV file's fields. By default it is detected from the first lines.
+        What separates the fields of csv or baskets. By default it is detected from the first lines.
     encoding : str
         How text files are encoded.
     columns : str | Iterable[str]
@@ -606,7 +606,7 @@ def inspect(
         Columns whose values become items column=value. In this group of options, * in a name is a
         wildcard.
     flags : str | Iterable[str]
-        Boolean or 0/1 columns; true becomes the column's name.
+        Columns of booleans or quantities; true, or above 0, becomes the column's name.
     bins : Mapping[str, Mapping[str, Any] | Iterable[float] | str] | str | Sequence[str]
         Columns to cut at edges or into quantiles: wind=8,15 or wind=8,15:calm,breeze,strong or wind=q4.
     changes : Mapping[str, float | str] | str | Sequence[str]
@@ -860,7 +860,7 @@ def mine(
     reader_options : Mapping[str, object] | str | Sequence[str]
         Options for Spark's reader of that format.
     delimiter : str
-        What separates a CSV file's fields. By default it is detected from the first lines.
+        What separates the fields of csv or baskets. By default it is detected from the first lines.
     encoding : str
         How text files are encoded.
     columns : str | Iterable[str]
@@ -907,7 +907,7 @@ def mine(
         Columns whose values become items column=value. In this group of options, * in a name is a
         wildcard.
     flags : str | Iterable[str]
-        Boolean or 0/1 columns; true becomes the column's name.
+        Columns of booleans or quantities; true, or above 0, becomes the column's name.
     bins : Mapping[str, Mapping[str, Any] | Iterable[float] | str] | str | Sequence[str]
         Columns to cut at edges or into quantiles: wind=8,15 or wind=8,15:calm,breeze,strong or wind=q4.
     changes : Mapping[str, float | str] | str | Sequence[str]

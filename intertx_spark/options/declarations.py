@@ -21,7 +21,7 @@ MEASUREMENTS, HIERARCHY, HELD_OUT = "Items from measurements", "Hierarchy", "Bas
 @dataclass(frozen=True)
 class Options:
     format: str | None = option(READING, text("a format's name", "NAME"),
-        "csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from the file names.")
+        "csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default the file names tell.")
     table: str | None = option(READING, text("a table's name", "NAME"), "A catalog table to read instead of files.")
     reader_options: dict[str, str] = option(READING, values.SETTINGS, "Options for Spark's reader of that format.", {})
     delimiter: str | None = option(READING, text("one character, or tab", "CHAR"),
@@ -29,7 +29,7 @@ class Options:
     encoding: str = option(READING, text("an encoding's name", "NAME"), "How text files are encoded.", "UTF-8")
     columns: tuple[str, ...] = option(READING, COLUMNS, "The columns' names, for a CSV file with no header.", ())
     time_format: str | None = option(READING, text("day-first, month-first or a Spark datetime pattern", "FORMAT"),
-        "How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as 'dd/MM/yyyy HH:mm'.")
+        "How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern: 'dd/MM/yyyy HH:mm'.")
 
     items: tuple[str, ...] = option(TRANSACTIONS, COLUMNS,
         "The columns of items: one in a cell, or an array. Several pool their values, and * is a wildcard.", ())

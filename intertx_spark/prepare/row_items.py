@@ -77,8 +77,9 @@ class RowItems:
 
     def own(self) -> str:
         """The `items` columns: one item, or an array."""
-        first, *others = self.options.items
-        return f"concat({', '.join(self._own_arrays())})" if others else self._cell(first, self.item_type.simpleString())
+        if len(self.options.items) > 1:
+            return f"concat({', '.join(self._own_arrays())})"
+        return self._cell(self.options.items[0], self.item_type.simpleString())
 
     def _flag(self, column: str) -> tuple[str, str]:
         """When a flag is set, and when its value is no boolean, no number and not missing."""

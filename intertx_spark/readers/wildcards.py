@@ -17,7 +17,7 @@ class IndexName(str):
     """The name of a level of a pandas index. Options may name it, but wildcards pass over it."""
 
 
-def _matching(pattern: str, names: list[str]) -> list[str]:
+def matching_names(pattern: str, names: list[str]) -> list[str]:
     wanted = re.compile(".*".join(map(re.escape, folded(pattern).split("*"))), re.DOTALL)
     return [name for name in names if wanted.fullmatch(folded(name))]
 
@@ -30,7 +30,7 @@ def _free(option: str, pattern: str, options: Options, present: list[str]) -> li
             continue
         taken.add(folded(name))
         if pattern == "*" != name and "*" in name:
-            taken.update(map(folded, _matching(name, present)))
+            taken.update(map(folded, matching_names(name, present)))
     unnamed = [name for name in present if _ROW_NUMBERS.fullmatch(folded(name))]
     if option == "items":
         # Further items often stand under no name, and a table read without a header has no names at all.
@@ -60,9 +60,9 @@ def without_wildcards(options: Options, present: list[str]) -> Options:
                 entries[pattern] = entry
                 continue
             if option == "aggregate":
-                matching = _matching(pattern, [*expanded["bins"], *expanded["changes"]])
+                matching = matching_names(pattern, [*expanded["bins"], *expanded["changes"]])
             else:
-                matching = _matching(pattern, _free(option, pattern, options, present))
+                matching = matching_names(pattern, _free(option, pattern, options, present))
             if not matching:
                 raise IntertxError(
                     f"{option} has {pattern!r}, which matches no column for it. The columns are: {listing(present)}."

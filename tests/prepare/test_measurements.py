@@ -93,7 +93,7 @@ def test_a_move_of_exactly_the_threshold_is_no_item(spark):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"flags": "n"}, r"flags column 'n' has '2' \(1 such row"),
+        ({"flags": "name"}, r"flags column 'name' has 'a' \(2 such rows"),
         ({"bins": {"x*": [1]}}, "matches no column"),
         ({"bins": {"n": [2, 1]}}, "ascending edges"),
         ({"bins": {"name": [1]}}, "Column 'name' has 'a'"),

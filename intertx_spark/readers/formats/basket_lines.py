@@ -46,9 +46,7 @@ class BasketLines:
         checks = [RowCheck(f"endswith(rtrim({line}), ' -1 -2')", line, _sequences)]
         if self.unexpected:
             bare = rewritten(line, _QUOTED, "") if self.delimiter else line
-            found = [
-                f"contains({line}, {mark}) and contains({bare}, {mark})" for mark in map(literal, self.unexpected)
-            ]
+            found = [f"contains({line}, {mark}) and contains({bare}, {mark})" for mark in map(literal, self.unexpected)]
             checks.append(RowCheck(any_of(found), line, _other_separator))
         if self.delimiter:
             left_open = literal(Dialect(self.delimiter).open_line())

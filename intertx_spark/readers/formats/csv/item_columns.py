@@ -33,6 +33,7 @@ def check_item_columns(rows: list[Row], layout: CsvLayout, options: Options, fil
     cells = {row[at] for row in rows for at in positions if at < len(row)} - {""}
     if len(positions) > 1 and not options.columns:
         names = [layout.names[at] for at in positions]
+        cells.update(*layout.above[:-1])  # short baskets pass for titles
         counting = names in ([str(at + first) for at in range(len(names))] for first in (0, 1))
         if not counting and (name := next((name for name in names if name in cells), None)):
             raise IntertxError(

@@ -11,6 +11,7 @@ from itertools import islice
 from intertx_spark.errors import IntertxError, counted, listing
 from intertx_spark.options import Options
 from intertx_spark.readers.roles import folded, named_columns
+from intertx_spark.readers.wildcards import matching_names
 
 _DELIMITERS = ",;\t|"
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
@@ -120,10 +121,17 @@ def _commonest(numbers: Iterable[int]) -> int:
     return max(counts, key=lambda number: (counts[number], number))
 
 
-def _header_at(rows: list[Row], wanted: set[str]) -> int:
+def _header_at(rows: list[Row], wanted: set[str], wildcards: list[str]) -> int:
     """The first row with the most of the wanted names, and among those one that reaches as far as the data does."""
     reach = _commonest(map(_filled, rows))
-    ranks = [(len(wanted.intersection(map(folded, row))), _filled(row) >= reach) for row in rows[: _LOOKED_AT // 2]]
+    ranks = [
+        (
+            len(wanted.intersection(map(folded, row))),
+            any(matching_names(pattern, row) for pattern in wildcards),
+            _filled(row) >= reach,
+        )
+        for row in rows[: _LOOKED_AT // 2]
+    ]
     return ranks.index(max(ranks))
 
 
@@ -137,7 +145,7 @@ def _candidate(dialect: Dialect, head: str, options: Options) -> tuple[tuple, Cs
         names = list(options.columns)
         start = int(list(map(folded, rows[0])) == list(map(folded, names)))
     else:
-        start = _header_at(rows, wanted) + 1
+        start = _header_at(rows, wanted, [name for name in options.items if "*" in name]) + 1
         names = rows[start - 1]
     data, named = rows[start:], _filled(names)
     # Separators at the end of the header alone, or of the data rows alone, add no column.
