@@ -126,8 +126,8 @@ class Model(_model.Model):
         Other Parameters
         ----------------
         format : str
-            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
-            the file names.
+            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default the file names
+            tell.
         table : str
             A catalog table to read instead of files.
         reader_options : Mapping[str, object] | str | Sequence[str]
@@ -139,7 +139,7 @@ class Model(_model.Model):
         columns : str | Iterable[str]
             The columns' names, for a CSV file with no header.
         time_format : str
-            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern:
             'dd/MM/yyyy HH:mm'.
         where : str
             Keep only the rows that meet this.
@@ -208,8 +208,8 @@ class Model(_model.Model):
         Other Parameters
         ----------------
         format : str
-            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
-            the file names.
+            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default the file names
+            tell.
         table : str
             A catalog table to read instead of files.
         reader_options : Mapping[str, object] | str | Sequence[str]
@@ -221,7 +221,7 @@ class Model(_model.Model):
         columns : str | Iterable[str]
             The columns' names, for a CSV file with no header.
         time_format : str
-            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern:
             'dd/MM/yyyy HH:mm'.
         where : str
             Keep only the rows that meet this.
@@ -302,8 +302,8 @@ class Model(_model.Model):
         Other Parameters
         ----------------
         format : str
-            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
-            the file names.
+            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default the file names
+            tell.
         table : str
             A catalog table to read instead of files.
         reader_options : Mapping[str, object] | str | Sequence[str]
@@ -315,7 +315,7 @@ class Model(_model.Model):
         columns : str | Iterable[str]
             The columns' names, for a CSV file with no header.
         time_format : str
-            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern:
             'dd/MM/yyyy HH:mm'.
         where : str
             Keep only the rows that meet this.
@@ -372,8 +372,8 @@ class Model(_model.Model):
         Other Parameters
         ----------------
         format : str
-            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
-            the file names.
+            csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default the file names
+            tell.
         table : str
             A catalog table to read instead of files.
         reader_options : Mapping[str, object] | str | Sequence[str]
@@ -385,7 +385,7 @@ class Model(_model.Model):
         columns : str | Iterable[str]
             The columns' names, for a CSV file with no header.
         time_format : str
-            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+            How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern:
             'dd/MM/yyyy HH:mm'.
         where : str
             Keep only the rows that meet this.
@@ -552,8 +552,8 @@ def inspect(
     Other Parameters
     ----------------
     format : str
-        csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
-        the file names.
+        csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default the file names
+        tell.
     table : str
         A catalog table to read instead of files.
     reader_options : Mapping[str, object] | str | Sequence[str]
@@ -565,7 +565,7 @@ def inspect(
     columns : str | Iterable[str]
         The columns' names, for a CSV file with no header.
     time_format : str
-        How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+        How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern:
         'dd/MM/yyyy HH:mm'.
     items : str | Iterable[str]
         The columns of items: one in a cell, or an array. Several pool their values, and * is a
@@ -853,8 +853,8 @@ def mine(
     Other Parameters
     ----------------
     format : str
-        csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default it is taken from
-        the file names.
+        csv, parquet, orc, json, fimi, baskets, or any other Spark format. By default the file names
+        tell.
     table : str
         A catalog table to read instead of files.
     reader_options : Mapping[str, object] | str | Sequence[str]
@@ -866,7 +866,7 @@ def mine(
     columns : str | Iterable[str]
         The columns' names, for a CSV file with no header.
     time_format : str
-        How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern such as
+        How times are written: day-first, month-first, epoch-s (or ms, us, ns), or a pattern:
         'dd/MM/yyyy HH:mm'.
     items : str | Iterable[str]
         The columns of items: one in a cell, or an array. Several pool their values, and * is a
