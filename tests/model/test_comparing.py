@@ -148,6 +148,8 @@ def test_quantile_edges_may_drift_but_not_move():
     assert (len(found), found["w=<5.2@0 => w=5.2..8.9@1"], set(found.values())) == (3, "steady", {"steady"})
     with pytest.raises(itx.IntertxError, match="edges of w moved from 5,9 to 8,12"):
         Comparison(binned([5, 9]), binned([8, 12]))
+    with pytest.raises(itx.IntertxError, match="w has a bin for 0 alone in only one"):
+        Comparison(binned([0, 9]), binned([5e-324, 9]))
 
 
 CLOCK = {"unit": "second", "size": "3600", "zone": "UTC", "zoned": True}

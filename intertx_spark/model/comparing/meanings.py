@@ -102,6 +102,9 @@ def paired_bins(old: Run, new: Run) -> tuple[dict[str, str], list[str]]:
         if before["edges"] == after["edges"]:
             continue
         column = ".".join(filter(None, [before["by"], before["column"]]))
+        lower, higher = sorted(bins["edges"][0] for bins in (before, after))
+        if higher == np.nextafter(lower, np.inf):
+            _refuse("items", f"{column} has a bin for {lower:g} alone in only one", "Mine both with this release.")
         if _has_moved(before["edges"], after["edges"]):
             was, now = (",".join(f"{edge:.6g}" for edge in bins["edges"]) for bins in (before, after))
             reason = f"the quantile edges of {column} moved from {was} to {now}"
