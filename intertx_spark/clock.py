@@ -13,7 +13,9 @@ from intertx_spark.errors import IntertxError
 
 DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
-_UNITS = {"s": ("second", 1), "min": ("second", 60), "h": ("second", 3600), "d": ("day", 1), "w": ("week", 1),
+_UNITS: dict[str, tuple[str, int | Fraction]] = {
+          "ms": ("second", Fraction(1, 1000)),
+          "s": ("second", 1), "min": ("second", 60), "h": ("second", 3600), "d": ("day", 1), "w": ("week", 1),
           "mo": ("month", 1), "y": ("month", 12)}  # fmt: skip
 _SECONDS = {"number": 1, "second": 1, "day": DAY, "week": 7 * DAY, "month": 31 * DAY}
 
@@ -46,7 +48,7 @@ class Span:
     @staticmethod
     def parse(value: object) -> "Span":
         text = str(value).strip().lower()
-        if match := re.fullmatch(r"(\d+)\s*(s|min|h|d|w|mo|y)", text):
+        if match := re.fullmatch(r"(\d+)\s*(ms|s|min|h|d|w|mo|y)", text):
             unit, size = _UNITS[match[2]]
             span = Span(unit, Fraction(size * int(match[1])))
         else:
@@ -112,6 +114,8 @@ class Clock:
         try:
             if self.numeric:
                 return Fraction(text)
+            if re.fullmatch(r"\d{9,}", text):
+                raise ValueError(text)  # an epoch number, whose first digits might pass for a date
             # A bare year or month means its first day.
             padded = text + "-01-01"[len(text) - 4 :] if re.fullmatch(r"\d{4}(-\d\d)?", text) else text
             return self.instant(datetime.fromisoformat(padded))

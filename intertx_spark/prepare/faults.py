@@ -17,6 +17,12 @@ def explain_fault(prepared: PreparedInput) -> IntertxError:
     for column in [*options.dimensions, *prepared.naming_columns]:
         valid = is_value(column, prepared.kind(column))
         if rows := frame.where(f"not coalesce({valid}, false)").count():
+            if column in options.derive and 2 * rows > frame.count():
+                return IntertxError(
+                    f"{roles[column]} column {column!r} is null, NaN or infinite in {counted(rows, 'row')}, which is "
+                    f"most of them. Check that its expression, {options.derive[column]}, fits the values. If it does, "
+                    f'drop those rows with where="{valid}".'
+                )
             return IntertxError(
                 f"{roles[column]} column {column!r} is null, NaN or infinite in {counted(rows, 'row')}. "
                 f'Fill them in, or drop them with where="{valid}".'

@@ -24,7 +24,7 @@ def step_start(step: str, clock: Clock, kind: T.DataType) -> str:
     size = int(clock.step.size)
     if clock.numeric:
         return cell_start(step, clock.step.size, kind)
-    instant = f"timestamp_seconds({step} * {size} + {clock.midnight}L)"
+    instant = f"timestamp_millis({step} * {int(clock.step.size * 1000)}L + {clock.midnight * 1000}L)"
     return {
         "second": instant if clock.zoned else f"cast({instant} as timestamp_ntz)",
         "day": f"date_from_unix_date(int({step} * {size}))",

@@ -15,6 +15,7 @@ from intertx_spark.sql.expressions import floor_div, quoted
 from intertx_spark.sql.zones import in_zone
 
 CALENDAR = (T.DateType, T.TimestampType, T.TimestampNTZType)
+_FOR_NUMBERS = "step and period both as numbers, or for epoch times and yyyyMMdd both as lengths of time, such as 1d"
 
 
 def numeric_position(column: str, kind: T.DataType, size: Fraction) -> str:
@@ -45,6 +46,9 @@ def time_position(column: str, kind: T.DataType, clock: Clock) -> str:
     unit, size, day = clock.step.unit, int(clock.step.size), f"date({quoted(column)})"
     if unit == "number":
         return numeric_position(column, kind, clock.step.size)
+    if clock.step.size.denominator > 1:
+        elapsed = f"unix_millis(timestamp({quoted(column)})) - {clock.midnight * 1000}L"
+        return f"bigint({floor_div(elapsed, int(clock.step.size * 1000))})"
     whole = {
         "second": f"{seconds(column)} - {clock.midnight}L",
         "day": f"unix_date({day})",
@@ -58,9 +62,9 @@ def extreme_time(frame: DataFrame, column: str, clock: Clock, end: str) -> Fract
     """The `min` or `max` of a time column. It is a Spark job."""
     fractional = isinstance(frame.schema[column].dataType, T.FractionalType)
     time = f"nanvl({quoted(column)}, null)" if fractional else quoted(column)
-    extreme = f"string({end}({time if clock.numeric else seconds(column)}))"
+    extreme = f"string({end}({time if clock.numeric else f'unix_micros(timestamp({time}))'}))"
     found = in_zone(frame, analysis_zone(clock), lambda rows: rows.selectExpr(extreme)).collect()[0][0]
-    return None if found is None or "Inf" in found else Fraction(found)
+    return None if found is None or "Inf" in found else Fraction(found) / (1 if clock.numeric else 10**6)
 
 
 def _step(options: Options, kind: T.DataType) -> Span:
@@ -87,7 +91,7 @@ def clock_for(frame: DataFrame, column: str, options: Options) -> Clock:
     for name in ("step", "period"):
         value = getattr(options, name)
         if value is not None and (Span.parse(value).unit != "number") != dated:
-            way_out = "a length of time, such as 6h or 1d" if dated else "a number; 1 counts serial days"
+            way_out = "a length of time, such as 6h or 1d" if dated else _FOR_NUMBERS
             raise IntertxError(
                 f"{name} is {value}, but time column {column!r} is of type {kind.simpleString()}. Give {way_out}."
             )
@@ -99,7 +103,7 @@ def clock_for(frame: DataFrame, column: str, options: Options) -> Clock:
 def aligned(clock: Clock, frame: DataFrame, column: str, options: Options) -> Clock:
     """Sets the midnight from which steps shorter than a day are counted. If the day matters, a job finds the first."""
     spans = [clock.step, *([Span.parse(options.period)] if options.period else [])]
-    short = [span.size for span in spans if span.unit == "second" and span.size > 1]
+    short = [span.size for span in spans if span.unit == "second" and span.size.numerator > 1]
     if not short or (analysis_zone(clock) == "UTC" and all(DAY % size == 0 for size in short)):
         return clock
     first = extreme_time(frame, column, clock, "min")

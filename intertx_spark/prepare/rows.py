@@ -20,6 +20,7 @@ from intertx_spark.prepare.measurements.changes import moves, streams
 from intertx_spark.prepare.measurements.readings import Readings, measures_of, number
 from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, numeric_position, time_position
 from intertx_spark.prepare.row_items import RowItems
+from intertx_spark.prepare.time_column import with_derived_time, with_numbers_as_times
 from intertx_spark.prepare.time_cuts import TimeSpan, kept
 from intertx_spark.readers.raw import FAULTY, HIDDEN
 from intertx_spark.readers.sources import Table, read
@@ -30,17 +31,25 @@ Keep = Callable[[DataFrame], DataFrame]
 _ROW = f"{HIDDEN}row"
 
 
-def _derived_and_filtered(frame: DataFrame, options: Options) -> DataFrame:
+def _derived(table: Table) -> Table:
     def query(rows: DataFrame) -> DataFrame:
-        for name, expression in options.derive.items():
+        for name, expression in table.options.derive.items():
             with users_sql(f"derive {name}", expression):
                 rows = rows.withColumn(name, F.expr(expression))
-        if options.where:
-            with users_sql("where", options.where):
-                rows = kept(rows, options.where)
         return rows
 
-    return in_zone(frame, options.timezone, query) if options.derive or options.where else frame
+    return replace(table, frame=in_zone(table.frame, table.options.timezone, query)) if table.options.derive else table
+
+
+def _filtered(table: Table) -> Table:
+    if not (where := table.options.where):
+        return table
+
+    def query(rows: DataFrame) -> DataFrame:
+        with users_sql("where", where):
+            return kept(rows, where)
+
+    return replace(table, frame=in_zone(table.frame, table.options.timezone, query))
 
 
 @dataclass
@@ -173,7 +182,8 @@ def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[st
     options = table.options
     # `predict` has its own use for partition_column.
     check_together(replace(options, partition_column=None) if learned else options)
-    frame = _derived_and_filtered(table.frame, options)
+    table = with_numbers_as_times(_filtered(with_derived_time(_derived(table), learned)), learned)
+    frame = table.frame
     if not (options.items or options.makes_items):
         columns = listing(name for name in frame.columns if name != FAULTY)
         raise IntertxError(

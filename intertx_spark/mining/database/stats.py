@@ -65,7 +65,8 @@ def _weekdays(clock: Clock | None, steps: ndarray) -> ndarray:
     if clock is None or clock.step.unit not in ("second", "day") or clock.step.longest > DAY:
         return np.zeros(7, np.int64)
     first_day = clock.weekday(clock.start(0) + DAY // 2)
-    return np.bincount((steps * int(clock.step.longest) // DAY + first_day) % 7, minlength=7)
+    days = clock.step.longest / DAY
+    return np.bincount((steps * days.numerator // days.denominator + first_day) % 7, minlength=7)
 
 
 def _block_stats(clock: Clock | None, view: BlockView) -> Iterator[tuple[int, DatabaseStats]]:

@@ -42,11 +42,19 @@ _PROOFS = {
     DAY_FIRST: "(?:1[3-9]|2[0-9]|3[01])[-/.](?:0?[1-9]|1[0-2])[-/.].*",
     MONTH_FIRST: "(?:0?[1-9]|1[0-2])[-/.](?:1[3-9]|2[0-9]|3[01])[-/.].*",
 }
-TRAITS = [DATE, _HAS_CLOCK, _HAS_ZONE, _COMMON, _ORDER_MATTERS, *_PROOFS.values()]
+# The year comes last in C's ctime: SUN DEC 04 04:47:44 2005. With the year after the day, it is a DATE.
+_CTIME = f"({_WEEKDAY}{_MONTH} +[0-9]{{1,2}}) +({_CLOCK}(?: (?:{_ZONE}))?) ([0-9]{{4}})"
+_ZONED_CTIME = f".*{_BEFORE_ZONE}(?:{_ZONE}) [0-9]{{4}}"
+TRAITS = [DATE, _CTIME, _ZONED_CTIME, _HAS_CLOCK, _HAS_ZONE, _COMMON, _ORDER_MATTERS, *_PROOFS.values()]
 
 
 def is_date(value: str) -> bool:
-    return fits(DATE, value.upper())
+    return fits(DATE, value.upper()) or fits(_CTIME, value.upper())
+
+
+def is_clock(value: str) -> bool:
+    """Whether it is a time of day alone."""
+    return fits(f"{_CLOCK}(?:{_AM_PM})?", value.upper())
 
 
 def exists(iso_date: str) -> bool:
@@ -88,17 +96,20 @@ class DateFormat:
     order: str | None
     only_year_last: bool = False  # dates of any other format give null
     only_common: bool = False  # each value `is_common`, which halves the code that Spark must compile
+    ctime: bool = False  # some values have the year after the time of day
 
     @staticmethod
     def of(values: Collection[str], order: str | None) -> "DateFormat":
         def seen(trait: str) -> bool:
             return any(fits(trait, value.upper()) for value in values)
 
-        return DateFormat("timestamp" if seen(_HAS_ZONE) else "timestamp_ntz" if seen(_HAS_CLOCK) else "date", order)
+        zoned = seen(_HAS_ZONE) or seen(_ZONED_CTIME)
+        kind = "timestamp" if zoned else "timestamp_ntz" if seen(_HAS_CLOCK) else "date"
+        return DateFormat(kind, order, ctime=seen(_CTIME))
 
     def parsed(self, value: str, zone: str) -> str:
         """SQL for the time, or null. Where only some values carry a zone, the others are taken to be in `zone`."""
-        text = f"upper({value})"
+        text = rewritten(f"upper({value})", f"^{_CTIME}$", "$1 $3 $2") if self.ctime else f"upper({value})"
         own_zone = f"regexp_extract(concat({text}, {literal(f'|{zone}')}), {literal(_ZONE_OR_DEFAULT)}, 1)"
         wall = self._iso_text(text)
         if self.type == "date":
@@ -155,8 +166,18 @@ def pattern_order(pattern: str) -> str | None:
     return first and {"d": DAY_FIRST, "M": MONTH_FIRST}[first[0]]
 
 
+def _without_weekday(pattern: str) -> str:
+    """Spark writes the names of weekdays, but does not parse them."""
+    return re.sub("('[^']*')|E+[.]?,? *", lambda found: found[1] or "", pattern).strip()
+
+
 def by_pattern(value: str, pattern: str) -> str:
     """SQL for a time in a Spark datetime pattern, or null."""
+    if _without_weekday(pattern) != pattern.strip():
+        pattern = _without_weekday(pattern)
+        value = f"trim({rewritten(value, '(?i)(?<![A-Z])(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*[.]?,? *', '')})"
+    if "MMM d" in pattern:
+        value = rewritten(value, "(?<=[A-Za-z])  (?=[0-9] )", " 0")  # ctime pads the day with a blank
     # Spark 3.5 raises for text that only its old parser accepts. That one knows no optional parts, so it accepts none.
     strict = literal(f"{pattern}[|]")
     if pattern_type(pattern) == "timestamp":
@@ -168,13 +189,13 @@ def by_pattern(value: str, pattern: str) -> str:
 
 def check_pattern(spark: SparkSession, pattern: str) -> None:
     problem = IntertxError(
-        f"time_format is {pattern!r}. Give day-first, month-first or a Spark datetime pattern with a year, "
-        "such as 'dd/MM/yyyy HH:mm' (M is the month and m the minute)."
+        f"time_format is {pattern!r}. Give day-first, month-first, epoch-s, epoch-ms, epoch-us, epoch-ns or a Spark "
+        "datetime pattern with a year, such as 'dd/MM/yyyy HH:mm' (M is the month and m the minute)."
     )
     if "%" in pattern or "y" not in pattern or ("d" in pattern and not {"M", "L"} & set(pattern)):
         raise problem
     try:
-        spark.sql(f"SELECT try_to_timestamp(t, {literal(pattern)}) FROM VALUES ('') v(t)").take(1)
+        spark.sql(f"SELECT try_to_timestamp(t, {literal(_without_weekday(pattern))}) FROM VALUES ('') v(t)").take(1)
     except PySparkException as error:
         if is_transient(error):
             raise

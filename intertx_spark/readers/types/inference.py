@@ -12,10 +12,12 @@ from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
 from intertx_spark.readers.raw import RawInput
 from intertx_spark.readers.roles import Role, only_compared_with_words
-from intertx_spark.readers.types import dates, numerals
+from intertx_spark.readers.types import dates, numerals, numeric_times
 from intertx_spark.readers.types.converting import NORMAL_TEXT, Conversion, as_text
 from intertx_spark.readers.types.decimal_marks import DecimalMarks
+from intertx_spark.readers.types.parsed_in_sql import ParsedInSql
 from intertx_spark.readers.types.sampling import BOOLEAN, first_values, scan_values
+from intertx_spark.sql.expressions import quoted
 from intertx_spark.sql.regexes import fits
 
 _ORDERS = (dates.DAY_FIRST, dates.MONTH_FIRST)
@@ -29,7 +31,10 @@ class TypeInferrer:
 
     def __init__(self, raw: RawInput, options: Options, roles: dict[str, Role], known: dict[str, Any]) -> None:
         self.raw, self.options, self.roles, self.known = raw, options, roles, known
-        self.pattern = None if (options.time_format or "").lower() in ("", *_ORDERS) else options.time_format
+        named = (options.time_format or "").lower()
+        self.pattern = None if named in ("", *_ORDERS, *numeric_times.EPOCHS) else options.time_format
+        self._given_order = named if named in _ORDERS else None
+        self._parsed_in_sql = ParsedInSql(options, self.pattern)
         self.step = Span.parse(options.step) if options.step else None
         self._seen_whole: set[str] = set()  # the columns of which every kind of value is known
         self._complete: set[str] = set()  # those of them that are short enough to be all in the sample
@@ -81,6 +86,7 @@ class TypeInferrer:
             for name, role in self.roles.items()
             if role & wanted and isinstance(self.types[name], StringType | NullType)
             if not (Role.TIME in role and self.pattern and isinstance(self.types[name], StringType))
+            if role & (Role.TIME | Role.NUMBER) or not self._parsed_in_sql.only(name)
         ]
 
     @cached_property
@@ -127,6 +133,7 @@ class TypeInferrer:
         # Dates left as text for one stray value would be compared letter by letter, so that value is an error.
         mostly_dates = 2 * sum(shapes[value] for value in found) > shapes.total()
         if Role.ITEM not in role and mostly_dates and not only_compared_with_words(self.options, name):
+            self._parsed_in_sql.check_may_be_date(name)
             return self._date(name, found)
         if identifies:
             return None
@@ -137,9 +144,13 @@ class TypeInferrer:
 
     def _time(self, name: str, values: list[str]) -> Conversion:
         found = [value for value in values if dates.is_date(value)]
-        span = self.step or (Span.parse(self.options.period) if self.options.period else None)
-        numeric = any(map(numerals.marks, values)) or (not values and (not span or span.unit == "number"))
-        return self._number(name, values) if numeric and not found else self._date(name, found)
+        unit, first = numeric_times.span_unit(self.options), self.raw.sample.get(name)
+        numeric = any(map(numerals.marks, values)) or (not values and unit in (None, "number"))
+        if found or not numeric:
+            return self._date(name, found)
+        if first and not unit and not any(map(numeric_times.LIKE_A_DATE.fullmatch, first)):
+            self.raw.facts[numeric_times.FACT] = numeric_times.PLAIN  # which spares a job that would look for dates
+        return self._number(name, values)
 
     def _number(self, name: str, values: list[str]) -> Conversion:
         numbers = [value for value in values if numerals.marks(value)]
@@ -156,7 +167,10 @@ class TypeInferrer:
         whole_steps = Role.TIME in role and (not self.step or self.step.size.denominator == 1)
         rounds = whole_steps and not (role & (Role.SQL | Role.NUMBER) or self._orders_within_steps)
         integers = all(fits("-?[0-9]{1,19}" if whole_steps else numerals.INTEGER, value) for value in numbers)
-        if (integers and name in self._seen_whole) or (rounds and name not in self._complete):
+        # No double holds a count of nanoseconds, and no step is as short as the fraction of such a long count.
+        epoch = Role.TIME in role and numeric_times.span_unit(self.options) not in (None, "number")
+        long_counts = epoch and numbers and all(fits("[0-9]{12,19}", value) for value in numbers)
+        if long_counts or (integers and name in self._seen_whole) or (rounds and name not in self._complete):
             return self._bare_cast(name, "bigint", numerals.INTEGER) or Conversion(
                 "bigint", numerals.as_integer(as_text(name), mark), expected
             )
@@ -188,6 +202,8 @@ class TypeInferrer:
             f"a {f'{order} date' if order else 'date'} or time that can be read. "
             "Correct the value, or give time_format: day-first, month-first or a pattern such as 'dd/MM/yyyy HH:mm'."
         )
+        if is_time and not values and self._values[name]:
+            expected = f"a date or time that can be read. {self._advice_for_unread(name)}"
         if style.type == "date" and is_time and self.step:
             unseen_clocks = name not in self._seen_whole or (not values and self.step.unit == "second")
             style = replace(style, type="timestamp_ntz") if unseen_clocks else style
@@ -205,7 +221,17 @@ class TypeInferrer:
             sql = f"greatest({sql}, {sql})"
         return Conversion(style.type, sql, expected, order)
 
+    def _advice_for_unread(self, name: str) -> str:
+        """For a time column with no value that is understood, where correcting values is no way out."""
+        if all(map(dates.is_clock, self._values[name])):
+            joined = f"ts=concat(Date, ' ', {quoted(name)})"
+            return f'It has no date. If column Date has that, give derive="{joined}" and time=ts.'
+        return (
+            "Give its spelling as time_format, a pattern such as 'dd/MM/yyyy HH:mm'. If it has no year, add one with "
+            f"derive=\"ts=concat('2024 ', {quoted(name)})\" and time=ts."
+        )
+
     def _order(self, values: list[str]) -> str | None:
         if self.pattern:
             return dates.proven_order(values) or dates.pattern_order(self.pattern)
-        return (self.options.time_format or "").lower() or dates.proven_order(values)
+        return self._given_order or dates.proven_order(values)

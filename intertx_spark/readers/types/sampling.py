@@ -15,7 +15,7 @@ from intertx_spark.readers.types.converting import as_text
 from intertx_spark.sql.regexes import matches
 
 BOOLEAN = "(?i:true|false)"
-_SAMPLE_ROWS = 1000
+SAMPLE_ROWS = 1000
 _KEPT, _DIGITS, _ONES = 6, "0123456789", "1111111111"
 _TO_ONES = str.maketrans(_DIGITS, _ONES)
 
@@ -24,9 +24,9 @@ def first_values(raw: RawInput, names: list[str]) -> tuple[dict[str, Counter[str
     """One value of each shape in each column's first rows, and the columns that have no further rows."""
     sample, complete = raw.sample, raw.complete
     if not sample.keys() >= set(names):
-        rows = raw.frame.selectExpr(*map(as_text, names)).take(_SAMPLE_ROWS)
+        rows = raw.frame.selectExpr(*map(as_text, names)).take(SAMPLE_ROWS)
         sample = {name: {row[at] or "" for row in rows} for at, name in enumerate(names)}
-        complete = set(names if len(rows) < _SAMPLE_ROWS else [])
+        complete = set(names if len(rows) < SAMPLE_ROWS else [])
     return {name: _one_of_each_shape(sample[name]) for name in names}, complete
 
 
