@@ -17,12 +17,16 @@ from intertx_spark.fs.credentials import redact
 from intertx_spark.fs.hadoop import trace_of
 from intertx_spark.options import Options
 from intertx_spark.options.values import several
+from intertx_spark.readers.arrow_frames import as_pandas, is_arrow_frame
+from intertx_spark.readers.containers import CONTAINER_FORMATS, holds, sheets_as_csv, unzipped
+from intertx_spark.readers.file_names import asks_for_file_name, with_file_name, with_file_name_optional
 from intertx_spark.readers.formats import fimi
 from intertx_spark.readers.formats.csv.reader import csv_columns, read_csv
 from intertx_spark.readers.formats.json_lines import read_json
 from intertx_spark.readers.formats.orc import read_orc
 from intertx_spark.readers.formats.parquet import read_parquet
 from intertx_spark.readers.inputs import Inputs, format_named
+from intertx_spark.readers.missing_values import raw_without_missing, without_missing
 from intertx_spark.readers.pandas_frames import columns_of, from_pandas
 from intertx_spark.readers.raw import RawInput
 from intertx_spark.readers.roles import column_roles, folded, named_columns, with_real_names
@@ -57,13 +61,15 @@ class Table:
 
 
 def read(spark: SparkSession, source: Any, options: Options, known: dict[str, Any] | None = None) -> Table:
-    """`source` is a Spark or pandas frame, paths, or None. `known` has the facts of a model's training data."""
+    """`source` is a Spark, pandas or Arrow frame, paths, or None. `known` has the facts of a model's training."""
     raw, options = _open(spark, source, options, used_only=True)
     options = with_real_names(without_wildcards(options, raw.columns), raw.columns)
+    raw = raw_without_missing(raw, options)
     roles = column_roles(options)
     used = {name: roles[folded(name)] for name in raw.columns if folded(name) in roles}
     conversions = TypeInferrer(raw, options, used, known or {}).conversions()
     frame, checks = converted(raw, conversions)
+    frame = without_missing(frame, options, conversions)  # as numbers, 999.90 and 999,9 are 999.9 too
 
     facts = {**raw.facts, "types": {name: kind for name, kind in frame.dtypes if name in used}}
     for conversion in conversions.values():
@@ -87,6 +93,9 @@ def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -
         raise IntertxError(f"table is {options.table!r}, but there is another input too. Give one of the two.")
     if isinstance(source, DataFrame):
         return RawInput(source, {"format": "Spark DataFrame"}), options
+    if is_arrow_frame(source):
+        raw, options = _open(spark, as_pandas(source), options, used_only)
+        return replace(raw, facts={"format": "Arrow frame"}), options
     if isinstance(source, pd.DataFrame):
         if source.columns.empty and source.empty:
             return _empty_input(spark, options, {"format": "pandas DataFrame"}), options
@@ -97,7 +106,7 @@ def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -
         return RawInput(frame, {"format": "pandas DataFrame"}), options
     paths = [] if source is None else several(source)
     if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise IntertxError(f"The input is a {type(source).__name__}. Give a Spark or pandas DataFrame, or paths.")
+        raise IntertxError(f"The input is a {type(source).__name__}. Give a Spark, pandas or Arrow frame, or paths.")
     with _refusals_explained(options):
         return _open_stored(spark, paths, options)
 
@@ -107,24 +116,33 @@ def _open_stored(spark: SparkSession, paths: list[Any], options: Options) -> tup
     if options.table:
         return RawInput(reader.table(options.table), {"format": "table", "table": options.table}), options
     name = options.format and format_named(options.format)
+    name = None if name and name.lower() in CONTAINER_FORMATS else name  # the files' names tell
     if not paths and name in (None, *_READERS):
         raise IntertxError("There is no input. Give files or folders, a table, or a format such as jdbc.")
     if name and name not in _READERS:
         return RawInput(reader.format(name).load(list(map(os.fspath, paths)) or None), {"format": name}), options
 
-    inputs = Inputs.find(spark, paths)
+    given = Inputs.find(spark, paths)
+    inputs = unzipped(spark, given) if holds(given, ".zip") else given
+    delimiter = options.delimiter
+    if holds(inputs, ".xlsx"):
+        inputs, delimiter = sheets_as_csv(spark, inputs, options.reader_options.get("sheet")), ","
     name = name or ("csv" if options.delimiter or options.columns else inputs.format())
-    facts = {"format": name, "files": [str(root) for root in inputs.roots[:_FILES_SHOWN]]}
+    facts = {"format": name, "files": [str(root) for root in given.roots[:_FILES_SHOWN]]}
     if name not in _READERS:
         return RawInput(reader.format(name).load([root.uri for root in inputs.roots]), facts), options
     options = fimi.with_defaults(options) if name in ("fimi", "baskets") else options
     if name == "csv" and has_wildcards(options):
-        options = without_wildcards(options, csv_columns(inputs, options))
-    strict = replace(options, reader_options=_EVERY_FILE | options.reader_options)
+        options = without_wildcards(options, csv_columns(inputs, replace(options, delimiter=delimiter)))
+    strict = replace(options, delimiter=delimiter, reader_options=_EVERY_FILE | options.reader_options)
+    strict = with_file_name_optional(strict) if asks_for_file_name(options) else strict
     with by_default(spark, _NO_LISTING_JOB):
         raw = _READERS[name](spark, inputs, strict) or _empty_input(spark, options, {})
     inputs.check_still_there()
     raw.facts = {**raw.facts, **facts}
+    if asks_for_file_name(options):
+        options = without_wildcards(options, raw.columns)  # first, so that no wildcard takes the new column
+        raw = with_file_name(raw, inputs.files, options)
     return raw, options
 
 

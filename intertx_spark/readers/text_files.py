@@ -22,7 +22,7 @@ _REPLACEMENT = "\ufffd"  # what Spark puts in place of bytes that it cannot deco
 CHUNK = 2**20
 _PACKED = {b"\x1f\x8b": ".gz", b"BZh91AY": ".bz2"}
 _UNREADABLE = {
-    b"PK\x03\x04": "a ZIP archive or a workbook",
+    b"PK\x03\x04": "a ZIP archive or a workbook, but is not named .zip or .xlsx, or lies in another archive",
     b"\xd0\xcf\x11\xe0": "a workbook",
     b"\xfd7zXZ": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
@@ -107,13 +107,20 @@ def spark_charset(encoding: str) -> str:
     return "UTF-8" if encoding == "utf-8" else "ISO-8859-1"
 
 
+def _high_bytes(encoding: str) -> list[str]:
+    """What each byte from 128 on means alone. It is empty if the byte only starts a character."""
+    return [codecs.getincrementaldecoder(encoding)("replace").decode(bytes([byte])) for byte in range(128, 256)]
+
+
+def decoded_in_python(encoding: str) -> bool:
+    return encoding != "utf-8" and not is_wide(encoding) and not all(_high_bytes(encoding))
+
+
 def decoded(value: Column, encoding: str) -> Column:
     if encoding in ("utf-8", "iso8859-1") or is_wide(encoding):
         return value
-    high = bytes(range(128, 256))
-    alone = [codecs.getincrementaldecoder(encoding)("replace").decode(bytes([byte])) for byte in high]
-    if all(alone):
-        return F.translate(value, high.decode("latin-1"), "".join(alone))
+    if not decoded_in_python(encoding):
+        return F.translate(value, bytes(range(128, 256)).decode("latin-1"), "".join(_high_bytes(encoding)))
 
     def decode(values: pd.Series) -> pd.Series:
         return values.str.encode("latin-1").str.decode(encoding, "replace")
