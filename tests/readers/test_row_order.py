@@ -21,7 +21,7 @@ NEW_YORK = {"time": "v", "step": "1h", "timezone": "America/New_York"}
 def short_samples(monkeypatch):
     monkeypatch.setattr(inspection, "HEAD", 20)
     monkeypatch.setattr(inspection, "SAMPLED", 20)
-    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 3)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 3)
 
 
 def both_orders(tmp_path, one, other):
