@@ -8,6 +8,7 @@ import numpy as np
 from intertx_spark.clock import DAY, Clock
 from intertx_spark.errors import counted
 from intertx_spark.mining.database.build import PreparedDatabase
+from intertx_spark.mining.item_notes import about_items
 from intertx_spark.mining.itemsets.params import PassLog
 from intertx_spark.options import Options
 
@@ -116,7 +117,8 @@ def about_data(prepared: PreparedDatabase, options: Options, clock: Clock | None
         return list(_large_baskets(prepared, options)) if options.max_basket_size else []
     on_time = [*_placeholders(prepared, options, clock), *_emptiness(prepared, options, clock)]
     on_time += _early_ends(prepared, options, clock)
-    return [*on_time, *_large_baskets(prepared, options), *_partial_period(prepared, options)]
+    on_items = [*about_items(prepared, options), *_large_baskets(prepared, options)]
+    return [*on_time, *on_items, *_partial_period(prepared, options)]
 
 
 def about_nothing(log: PassLog, weighted_count: int, best_confidence: float, what: str) -> str:
