@@ -459,7 +459,7 @@ def inspect(
     time_format: str | None = None,
     items: str | Iterable[str] | None = None,
     item_separator: str | None = None,
-    missing: str | int | Iterable[str | int] | None = None,
+    missing: str | float | Iterable[str | float] | None = None,
     time: str | None = None,
     step: str | float | None = None,
     timezone: str | None = 'UTC',
@@ -572,7 +572,7 @@ def inspect(
         wildcard.
     item_separator : str
         Splits each cell of items, as a comma does 'tea, jam'.
-    missing : str | int | Iterable[str | int]
+    missing : str | float | Iterable[str | float]
         Values that mean null in the columns that make items, such as ? or 999.9.
     time : str
         The column of times, dates or step numbers.
@@ -750,7 +750,7 @@ def mine(
     time_format: str | None = None,
     items: str | Iterable[str] | None = None,
     item_separator: str | None = None,
-    missing: str | int | Iterable[str | int] | None = None,
+    missing: str | float | Iterable[str | float] | None = None,
     time: str | None = None,
     step: str | float | None = None,
     timezone: str | None = 'UTC',
@@ -873,7 +873,7 @@ def mine(
         wildcard.
     item_separator : str
         Splits each cell of items, as a comma does 'tea, jam'.
-    missing : str | int | Iterable[str | int]
+    missing : str | float | Iterable[str | float]
         Values that mean null in the columns that make items, such as ? or 999.9.
     time : str
         The column of times, dates or step numbers.

@@ -30,6 +30,7 @@ from intertx_spark.options import Options
 from intertx_spark.options.checks import check_threshold
 from intertx_spark.options.signatures import takes_options
 from intertx_spark.prepare.labels import check_label, commonest_labels
+from intertx_spark.prepare.measurements.merged_files import merged_files_notes
 from intertx_spark.prepare.measurements.sentinels import sentinel_notes
 from intertx_spark.prepare.region import allowed_offsets
 from intertx_spark.prepare.rows import PreparedInput, prepare
@@ -72,8 +73,11 @@ def _prepare(spark: SparkSession, source: Any, given: Options) -> tuple[Prepared
     return prepared, job if labels is None else replace(job, options=replace(job.options, label=given.label)), labels
 
 
-def _with_sentinel_notes(facts: dict[str, Any], prepared: PreparedInput) -> dict[str, Any]:
-    notes = sentinel_notes(prepared.frame, prepared.options) if facts["rows"] else ()
+def _with_notes_on_readings(facts: dict[str, Any], prepared: PreparedInput) -> dict[str, Any]:
+    if not facts["rows"]:
+        return facts
+    options = prepared.options
+    notes = [*sentinel_notes(prepared.frame, options), *merged_files_notes(prepared.table.frame, options)]
     return facts | {"notes": [*notes, *facts["notes"]]}
 
 
@@ -149,7 +153,7 @@ def mine(
             "intertx_version": __version__,
             "options": job.options.recorded(),
             **prepared.learned(),
-            **_with_sentinel_notes(result.summary, prepared),
+            **_with_notes_on_readings(result.summary, prepared),
         }
         item_type = to_arrow_type(prepared.row_items.item_type)
         if job.hierarchy or not pa.types.is_integer(item_type):
@@ -201,7 +205,7 @@ def inspect(
         announce("Reading the input")
         prepared, job, _ = _prepare(spark, source, given)
         facts = inspect_loaded(loading.load(prepared, len(job.window), resources), job, announce)
-        return prepared.learned() | _with_sentinel_notes(facts, prepared)
+        return prepared.learned() | _with_notes_on_readings(facts, prepared)
 
 
 def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Model:

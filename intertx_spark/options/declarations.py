@@ -35,7 +35,7 @@ class Options:
         "The columns of items: one in a cell, or an array. Several pool their values, and * is a wildcard.", ())
     item_separator: str | None = option(TRANSACTIONS, text("what separates the items in a cell", "TEXT"),
         "Splits each cell of items, as a comma does 'tea, jam'.")
-    missing: tuple[str, ...] = option(TRANSACTIONS, values.texts("values that mean null", "VALUE"),
+    missing: tuple[str, ...] = option(TRANSACTIONS, values.texts("values that mean null", "VALUE", "str | float"),
         "Values that mean null in the columns that make items, such as ? or 999.9.", ())
     time: str | None = option(TRANSACTIONS, COLUMN, "The column of times, dates or step numbers.")
     step: str | float | None = option(TRANSACTIONS, values.SPAN,

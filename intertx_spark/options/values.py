@@ -198,7 +198,7 @@ SHARE = number(lambda share: 0 <= share <= 1, "from 0 to 1, as 0.5 or 50% is")
 SWITCH = Kind(_checked(lambda value: value, lambda value: isinstance(value, bool)), "bool", "true or false", "")
 ZONE = Kind(_zone, "str", "a time zone's name, such as UTC or Europe/Paris", "ZONE")
 SPAN = Kind(_span, "str | float",
-    "a positive number, or a length of time such as 30s, 5min, 6h, 1d, 1w, 1mo or 1y", "LENGTH")
+    "a positive number, or a length of time such as 1ms, 30s, 5min, 6h, 1d, 1w, 1mo or 1y", "LENGTH")
 MAXSPAN = Kind(_maxspan, "int | Sequence[int]", "a whole number from 0 up, or one for each dimension", "N", True)
 LEAD = Kind(lambda value: "any" if str(value).lower() == "any" else _integer(value), "int | Literal['any']",
     "a whole number, or any", "N|any")

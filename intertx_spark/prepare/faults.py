@@ -53,5 +53,5 @@ def explain_fault(prepared: PreparedInput) -> IntertxError:
         )
     return IntertxError(
         f"flags column {column!r} has {value!r} ({counted(rows, 'such row')} in all), which is neither true nor false, "
-        "1 nor 0. Use categories or bins for it."
+        "nor a number. Use categories or bins for it."
     )

@@ -57,13 +57,17 @@ class RowItems:
     def _is_list(self, column: str) -> bool:
         return isinstance(self.kinds[column], T.ArrayType) or self._splits(column)
 
+    def _split(self, cell: str, separator: str) -> str:
+        pieces, missing = split_cell(cell, separator), [literal(value.strip()) for value in self.options.missing]
+        return f"filter({pieces}, piece -> trim(piece) not in ({', '.join(missing)}))" if missing else pieces
+
     def _cell(self, column: str, item: str) -> str:
         """One item of that type, or an array."""
         kind, element, name = self.kinds[column], self._element(column), quoted(column)
         if (separator := self.options.item_separator) and self._splits(column):
             if kind == element:
-                return split_cell(name, separator)
-            return f"flatten(transform(array_compact({name}), cell -> {split_cell('cell', separator)}))"
+                return self._split(name, separator)
+            return f"flatten(transform(array_compact({name}), cell -> {self._split('cell', separator)}))"
         if not isinstance(element, T.FloatType | T.DoubleType):
             return f"cast({name} as {item if kind == element else f'array<{item}>'})"
         return item_text(name, kind) if kind == element else f"transform({name}, x -> {item_text('x', element)})"

@@ -22,6 +22,7 @@ from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, n
 from intertx_spark.prepare.row_items import RowItems
 from intertx_spark.prepare.time_column import with_derived_time, with_numbers_as_times
 from intertx_spark.prepare.time_cuts import TimeSpan, kept
+from intertx_spark.readers.missing_values import without_missing
 from intertx_spark.readers.raw import FAULTY, HIDDEN
 from intertx_spark.readers.sources import Table, read
 from intertx_spark.sql.expressions import any_of, is_value, quoted, reading_rows, users_sql
@@ -36,7 +37,7 @@ def _derived(table: Table) -> Table:
         for name, expression in table.options.derive.items():
             with users_sql(f"derive {name}", expression):
                 rows = rows.withColumn(name, F.expr(expression))
-        return rows
+        return without_missing(rows, table.options, table.options.derive)
 
     return replace(table, frame=in_zone(table.frame, table.options.timezone, query)) if table.options.derive else table
 
@@ -188,6 +189,7 @@ def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[st
         columns = listing(name for name in frame.columns if name != FAULTY)
         raise IntertxError(
             f"Give items, or make them with categories, flags, bins or changes. The columns are: {columns}."
+            + " If those are the items of a first basket, use format=baskets." * (table.facts.get("format") == "csv")
         )
     known = {"bins": learned["bins"]} if learned and "bins" in learned else {}
     if not options.time:

@@ -155,3 +155,9 @@ def test_file_name_in_numbered_basket_text(spark, tmp_path):
     (tmp_path / "b.txt").write_text("jam\n")
     options = {"format": "baskets", "time": "line", "series": "file_name", "missing": "?"}
     assert rows(spark, tmp_path, "line", "file_name", "items", **options) == [(1, "a", ["tea"]), (2, "b", ["jam"])]
+
+
+def test_missing_values_in_a_cells_list_and_a_derived_column(spark):
+    frame = spark.sql("SELECT 'tea, ?' AS x, '?/b' AS y")
+    options = {"items": "x", "item_separator": ",", "derive": {"c": "left(y, 1)"}, "categories": "c"}
+    assert counts(spark, frame, missing="?", **options) == {"tea": 1}

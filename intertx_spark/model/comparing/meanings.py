@@ -58,6 +58,7 @@ def _check_steps(old: Run, new: Run) -> None:
     if before and after:
         if (before["unit"], before["size"]) != (after["unit"], after["size"]):
             _require_equal("steps", "step", old.options.step or 1, new.options.step or 1)
+            _refuse("steps", "one reads its time as numbers, and the other as dates", "Mine the old one again.")
         if any(clock and clock["zoned"] for clock in clocks):
             _require_equal("steps", "timezone", before["zone"], after["zone"])
     from_origin = any(str(each).startswith("0..") for each in old.options.within) and not old.options.space
