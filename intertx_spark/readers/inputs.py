@@ -23,6 +23,7 @@ _FORMATS = {
     **dict.fromkeys(["parquet", "parq", "pq"], "parquet"),
     **dict.fromkeys(["json", "jsonl", "ndjson"], "json"),
     **dict.fromkeys(["dat", "fimi"], "fimi"),
+    "baskets": "baskets",
     "orc": "orc",
     "avro": "avro",
 }
@@ -41,7 +42,7 @@ T = TypeVar("T")
 
 def format_named(name: str) -> str:
     """The reader for a format as the user calls it. What is not known here is left to Spark."""
-    return (_FORMATS | {"baskets": "baskets"}).get(name.lower(), name)
+    return _FORMATS.get(name.lower(), name)
 
 
 def _hidden(entry: Location) -> bool:
