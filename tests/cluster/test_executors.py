@@ -1,5 +1,7 @@
 """Data that is mined on the executors, in many blocks, gives the tables that it gives on the driver."""
 
+import gc
+
 import pytest
 from chispa import assert_df_equality
 
@@ -54,6 +56,7 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
         small_sum=0 if name == "pwm" else 10**6,
         largest_in_a_task=1000,
     )
+    gc.collect()
     stored = spark.sparkContext._jsc.getPersistentRDDs().size()
     with tuned(tuning):
         large = itx.mine(events, **options)

@@ -1,5 +1,6 @@
 """What a scheduled job relies on."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -30,6 +31,7 @@ def test_repeated_runs_leave_nothing_behind(spark):
     def state():
         return spark.sparkContext._jsc.getPersistentRDDs().size(), python_broadcasts(spark), spark.sql("SET").collect()
 
+    gc.collect()  # or a model that an earlier test dropped might be freed in the middle of this one
     before = state()
     for run in range(int(os.environ.get("INTERTX_TEST_CALLS", 2))):
         execution = "driver" if run % 2 else "cluster"
