@@ -16,6 +16,7 @@ from intertx_spark.sql.regexes import rewritten
 _DELIMITERS = "\t;|,"  # a tie goes to the one that is rarer in names
 _COMMENTS = ("#", "%", "@")
 _SPMF_HEADERS = ("@CONVERTED_FROM", "@ITEM=")
+_EXCEL_HEADERS = tuple(f"sep={mark}" for mark in _DELIMITERS)
 _CSV_SETTINGS = ("header", "sep", "delimiter", "quote", "escape", "comment", "multiline", "nullvalue", "encoding")
 _BLANKS = r"\s+"
 _QUOTED = '"(?:[^"]++|"")*+"'
@@ -125,9 +126,10 @@ def basket_lines(files: list[Location], encoding: str, options: Options) -> Bask
             found[mark] = file
     # SPMF's items are numbers. Among words, #sale and @home are items.
     numbers &= any_data
-    comments = _COMMENTS if numbers else _SPMF_HEADERS
+    comments: tuple[str, ...] = _COMMENTS if numbers else _SPMF_HEADERS
     if not fields:
         return BasketLines(None, comments, ",;|")
+    comments += _EXCEL_HEADERS
     if options.delimiter:
         return BasketLines(given_delimiter(options.delimiter, '"'), comments, "")
     if len(found) > 1:

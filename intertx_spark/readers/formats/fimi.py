@@ -48,6 +48,8 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
         if part.files
     ]
     frame = stacked(frames).where(f"NOT {lines.is_comment(_TEXT)}")
+    if lines.delimiter and not numbered:
+        frame = frame.where(f"trim({_TEXT}) != ''")  # as in CSV. Where lines are steps, a blank one is an empty step
     checks = [RowCheck(f"NOT {_VALID}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
     checks += lines.checks(_TEXT)
     items = F.expr(lines.items(_TEXT)).alias("items")
