@@ -1,7 +1,6 @@
 """The Python interface on Spark: sessions, types, saving, and applying a model."""
 
 import datetime as dt
-import gc
 import json
 
 import pandas as pd
@@ -58,13 +57,12 @@ def test_the_session_is_left_as_it_was_and_the_input_is_read_once(spark):
     context, reads = spark.sparkContext, spark.sparkContext.accumulator(0)
     rows = context.parallelize([(1, "p"), (2, "q")], 1).map(lambda row: reads.add(1) or row).toDF("t int, item string")
     context.setJobDescription("the caller's")
-    gc.collect()
-    before = spark.sql("SET").collect(), context._jsc.getPersistentRDDs().size()
+    settings, stored = spark.sql("SET").collect(), set(context._jsc.getPersistentRDDs())
     # Without a numeric step, the first rows would also be searched for dates such as 20240131.
     options = {"time": "t", "step": 1, "items": "item", "maxspan": 1, "min_count": 1}
     model = itx.mine(rows, **options, timezone="Asia/Tokyo", where="t > 0")
     assert [row.rule for row in model.rules.collect()] == ["p@0 => q@1"]
-    assert (spark.sql("SET").collect(), context._jsc.getPersistentRDDs().size()) == before
+    assert (spark.sql("SET").collect(), set(context._jsc.getPersistentRDDs()) - stored) == (settings, set())
     assert (context.getLocalProperty("spark.job.description"), reads.value) == ("the caller's", 2)
 
 

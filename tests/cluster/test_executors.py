@@ -1,7 +1,5 @@
 """Data that is mined on the executors, in many blocks, gives the tables that it gives on the driver."""
 
-import gc
-
 import pytest
 from chispa import assert_df_equality
 
@@ -56,8 +54,7 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
         small_sum=0 if name == "pwm" else 10**6,
         largest_in_a_task=1000,
     )
-    gc.collect()
-    stored = spark.sparkContext._jsc.getPersistentRDDs().size()
+    stored = set(spark.sparkContext._jsc.getPersistentRDDs())
     with tuned(tuning):
         large = itx.mine(events, **options)
         if forecasts:
@@ -69,7 +66,7 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
     for ours, theirs in ((large.itemsets, small.itemsets), (large.rules, small.rules)):
         assert_df_equality(ours, theirs, ignore_row_order=True)
     large.unpersist()
-    assert spark.sparkContext._jsc.getPersistentRDDs().size() == stored
+    assert set(spark.sparkContext._jsc.getPersistentRDDs()) <= stored
     assert large.rules.count() == small.summary["rules"]
     for model in (small, large):
         model.unpersist()

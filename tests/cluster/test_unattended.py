@@ -1,6 +1,5 @@
 """What a scheduled job relies on."""
 
-import gc
 import os
 import shutil
 import subprocess
@@ -28,21 +27,21 @@ def python_broadcasts(spark):
 
 @tuned(Tuning(largest_in_a_task=0))
 def test_repeated_runs_leave_nothing_behind(spark):
-    def state():
-        return spark.sparkContext._jsc.getPersistentRDDs().size(), python_broadcasts(spark), spark.sql("SET").collect()
+    def held():
+        return {*spark.sparkContext._jsc.getPersistentRDDs(), *python_broadcasts(spark)}
 
-    gc.collect()  # or a model that an earlier test dropped might be freed in the middle of this one
-    before = state()
+    # Models that earlier tests dropped are freed in the background, so only what is new counts.
+    before, settings = held(), spark.sql("SET").collect()
     for run in range(int(os.environ.get("INTERTX_TEST_CALLS", 2))):
         execution = "driver" if run % 2 else "cluster"
         model = itx.mine(LOG, **OPTIONS, execution=execution)
         assert (model.rules.count(), model.predict(LOG, execution=execution).count()) == (2, 1)
-        assert state() != before
+        assert held() - before
         model.unpersist()
-        assert state() == before
+        assert (held() - before, spark.sql("SET").collect()) == (set(), settings)
     with pytest.raises(itx.IntertxError, match="max_itemsets"):
         itx.mine(LOG, max_itemsets=1, **OPTIONS)
-    assert state() == before
+    assert (held() - before, spark.sql("SET").collect()) == (set(), settings)
 
 
 def test_input_hierarchy_result_and_report_go_through_sparks_file_systems(spark, tmp_path):
