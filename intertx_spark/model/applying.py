@@ -24,10 +24,9 @@ from intertx_spark.mining.database.blocks import split_into_blocks
 from intertx_spark.mining.database.hierarchy import Hierarchy
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.database.vocabulary import Vocabulary
-from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.mining.spec import MiningSpec
-from intertx_spark.model.reloading import rule_set_of
+from intertx_spark.model.reloading import rule_set_of, trained_window
 from intertx_spark.model.table_sources import EncodedTable, SavedTable
 from intertx_spark.model.tables import TableDecoder, labelled
 from intertx_spark.options.declarations import CHANGEABLE, GROUP_OF, WEIGHTS, Options
@@ -73,9 +72,7 @@ class Applier:
 
     @cached_property
     def _rule_set(self) -> RuleSet:
-        window = Window.of(self.trained)
-        if self.summary.get("ranges_skip_origin"):
-            window = replace(window, origin_in_range=False)
+        window = trained_window(self.trained, self.summary)
         if isinstance(self.rules, EncodedTable):
             return RuleSet.of(self.rules.form.dictionary, self.rules.batches, window)
         rule_set = rule_set_of(self.rules.pages(), self.trained, window, self._item_type)

@@ -30,6 +30,12 @@ class _PageArrays(NamedTuple):
     columns: dict[str, ndarray]
 
 
+def trained_window(options: Options, summary: dict[str, Any]) -> Window:
+    """The window that a model was mined with. In format 1, a range from 0 left out step 0."""
+    window = Window.of(options)
+    return replace(window, origin_in_range=False) if summary.get("ranges_skip_origin") else window
+
+
 def _arrays(table: pa.Table, options: Options, window: Window, more: Sequence[str]) -> _PageArrays:
     sides = [table[name].combine_chunks() for name in ("antecedent", "consequent")]
     x_size, y_size = (pc.list_value_length(side).to_numpy().astype(np.int64) for side in sides)
@@ -91,9 +97,7 @@ def encoded_rules(
 ) -> EncodedTable:
     """Saved rules with all their columns, as the table of a model that was just mined or evaluated."""
     options, item_type = Options.of_run(summary), schema.field("consequent").type.value_type.field("item").type
-    window = Window.of(options)
-    if summary.get("ranges_skip_origin"):
-        window = replace(window, origin_in_range=False)
+    window = trained_window(options, summary)
     tests = [name for name in schema.names if name in (*TEST_COUNTS, *TEST_SHARES)]
     old = tuple(name for name in schema.names if name.startswith("old_"))
     rule_set = rule_set_of(pages, options, window, item_type, [*tests, *old])
