@@ -2,6 +2,7 @@
 
 import errno
 import re
+import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -56,6 +57,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     by_folded = {text.casefold(): text for text in known}
     near = [repr(by_folded[text]) for text in get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.5)]
     return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def where_advice(given: str | None, condition: str) -> str:
+    """The option `where` with one more condition, quoted to be pasted: in double quotes a shell runs `a name`."""
+    return f"where={shlex.quote(f'({given}) and {condition}' if given else condition)}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -34,6 +35,7 @@ from intertx_spark.prepare.measurements.merged_files import merged_files_notes
 from intertx_spark.prepare.measurements.sentinels import sentinel_notes
 from intertx_spark.prepare.region import allowed_offsets
 from intertx_spark.prepare.rows import PreparedInput, prepare
+from intertx_spark.prepare.time_column import day_in_where
 from intertx_spark.readers.hierarchy_table import read_hierarchy
 from intertx_spark.storage.folders import MODEL_TABLES, open_result
 from intertx_spark.storage.manifest import FORMAT_VERSION
@@ -62,7 +64,8 @@ def _job(spark: SparkSession, prepared: PreparedInput, links: pa.Table | None) -
         check_label(prepared)
     # A hierarchy holds text, so integer items are mined as text. They become integers again if all ancestors are.
     through_text = hierarchy is not None and pa.types.is_integer(to_arrow_type(prepared.row_items.item_type))
-    return MiningSpec(options, window, hierarchy, prepared.table.text_items or through_text)
+    text_items, in_where = prepared.table.text_items or through_text, partial(day_in_where, prepared.table.facts)
+    return MiningSpec(options, window, hierarchy, text_items, day_in_where=in_where)
 
 
 def _prepare(spark: SparkSession, source: Any, given: Options) -> tuple[PreparedInput, MiningSpec, pa.Table | None]:

@@ -79,6 +79,7 @@ def search_params(prepared: PreparedDatabase, options: Options) -> tuple[Transac
         threshold=threshold,
         max_length=min(options.max_length or limits.ITEMSET_LENGTH, limits.ITEMSET_LENGTH),
         max_itemsets=options.max_itemsets,
+        by_count=bool(options.min_count),
         algorithm=options.algorithm,
         hash_buckets=options.hash_buckets,
         partial_min_support=np.append(0.0, np.cumsum(prepared.weighted_counts).astype(float) * float(support)),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from intertx_spark.clock import DAY, Clock
-from intertx_spark.errors import counted
+from intertx_spark.errors import counted, where_advice
 from intertx_spark.mining.database.build import PreparedDatabase
 from intertx_spark.mining.item_notes import about_items
 from intertx_spark.mining.itemsets.params import PassLog
@@ -26,15 +26,16 @@ _PLACEHOLDER_YEARS = np.datetime64("2999-01-01")
 def _placeholders(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> Iterator[str]:
     if clock is None or clock.numeric:
         return
-    stats, time = prepared.stats, f"`{options.time}`"
+    stats, time, in_where = prepared.stats, f"`{options.time}`", prepared.spec.day_in_where
     first, after_first, last = map(clock.start, (stats.first_step, stats.first_step + 1, stats.last_step))
     early = (clock.day(first) - 1 <= _PLACEHOLDER_DAYS) & (clock.day(after_first) + 1 >= _PLACEHOLDER_DAYS)
     said = "which looks like a placeholder for no date. It counts as a real time. If it is none, drop those rows with"
     if early.any() and stats.occupied < prepared.stats.total * (1 - _MANY_EMPTY):
-        beyond = _PLACEHOLDER_DAYS[early][0] + 2
-        yield f"The data starts on {clock.day(first)}, {said} where=\"{time} > '{beyond}'\"."
+        later = where_advice(options.where, f"{time} > {in_where(_PLACEHOLDER_DAYS[early][0] + 2)}")
+        yield f"The data starts on {clock.day(first)}, {said} {later}."
     if clock.day(last) >= _PLACEHOLDER_YEARS:
-        yield f"The data ends on {clock.day(last)}, {said} where=\"{time} < '{_PLACEHOLDER_YEARS}'\"."
+        earlier = where_advice(options.where, f"{time} < {in_where(_PLACEHOLDER_YEARS)}")
+        yield f"The data ends on {clock.day(last)}, {said} {earlier}."
 
 
 def _emptiness(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> Iterator[str]:
@@ -42,7 +43,7 @@ def _emptiness(prepared: PreparedDatabase, options: Options, clock: Clock | None
     empty = 1 - stats.occupied / points
     can_skip = options.time and not options.basket and options.holes == "empty" and stats.sizes.sum() < points
     # Between the events of a log, the empty steps are the time that passed. Skipping them would stretch every gap.
-    can_skip = can_skip and not options.within and empty < _EVENT_LOG
+    can_skip = can_skip and options.until == "own" and not options.within and empty < _EVENT_LOG
     if empty >= _MANY_EMPTY and stats.occupied:
         factor = points / stats.occupied
         yield (
@@ -59,9 +60,10 @@ def _emptiness(prepared: PreparedDatabase, options: Options, clock: Clock | None
                 "holes=skip takes them off the time axis."
             )
     if empty >= _VERY_SPARSE and options.time and prepared.spec.window.reach[0] and not options.within:
+        ranges = [f"1..{max(options.spans[0], 10)}", *(f"{-span}..{span}" for span in options.spans[1:])]
         yield (
             "In data this sparse, events seldom recur at one exact gap. To ask whether B follows A at any time in a "
-            f"range, use within (such as 1..{max(options.spans[0], 10)}) in place of maxspan."
+            f"range, use within (such as {','.join(ranges)}) in place of maxspan{' and region' * bool(options.region)}."
         )
 
 
@@ -88,7 +90,8 @@ def _large_baskets(prepared: PreparedDatabase, options: Options) -> Iterator[str
         size = np.arange(len(stats.sizes))
         baskets, pairs = (np.cumsum(part[::-1])[::-1] for part in (stats.sizes, stats.sizes * size * (size - 1) / 2))
         few = np.flatnonzero(baskets <= baskets[0] / 100)
-        if len(few) and pairs[few[0]] > pairs[0] / 2:
+        # Leaving out every basket of two items would leave no rule.
+        if len(few) and few[0] > 2 and pairs[few[0]] > pairs[0] / 2:
             yield (
                 f"{counted(int(baskets[few[0]]), 'basket')} of over {few[0] - 1:,} items make "
                 f"{pairs[few[0]] / pairs[0]:.0%} of all pairs, so they may decide the rules. "
@@ -106,7 +109,10 @@ def _partial_period(prepared: PreparedDatabase, options: Options) -> Iterator[st
     unit, name = (DAY, "days") if periods.span.unit in ("day", "week", "month") else (clock.step.size, "steps")
     have, whole = -(-covered // unit), round((end - start) / unit)
     if have < whole:
-        advice = "" if options.as_of else f" as_of={clock.show(start)} leaves it out."
+        advice = ""
+        if not options.as_of and len(periods) > 1:
+            too = "" if options.weights is None else ", once weights has none for it"
+            advice = f" as_of={clock.show(start)} leaves it out{too}."
         weight = ", yet it gets a whole period's weight" if options.weighted else ""
         share = f"{have:,} of {whole:,} {name}"
         yield f"The last period, from {clock.show(start)}, is only partly covered: {share}{weight}.{advice}"

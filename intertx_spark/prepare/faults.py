@@ -2,7 +2,7 @@
 
 from pyspark.sql import functions as F
 
-from intertx_spark.errors import IntertxError, counted
+from intertx_spark.errors import IntertxError, counted, where_advice
 from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.sql.expressions import is_value, quoted
 
@@ -21,11 +21,11 @@ def explain_fault(prepared: PreparedInput) -> IntertxError:
                 return IntertxError(
                     f"{roles[column]} column {column!r} is null, NaN or infinite in {counted(rows, 'row')}, which is "
                     f"most of them. Check that its expression, {options.derive[column]}, fits the values. If it does, "
-                    f'drop those rows with where="{valid}".'
+                    f"drop those rows with {where_advice(options.where, valid)}."
                 )
             return IntertxError(
                 f"{roles[column]} column {column!r} is null, NaN or infinite in {counted(rows, 'row')}. "
-                f'Fill them in, or drop them with where="{valid}".'
+                f"Fill them in, or drop them with {where_advice(options.where, valid)}."
             )
     positions = [sql for key, sql in keys.items() if key.startswith(("time", "step", "space"))]
     for column, position in zip(options.dimensions, positions, strict=True):
@@ -37,7 +37,7 @@ def explain_fault(prepared: PreparedInput) -> IntertxError:
         valid = f"{quoted(options.weight)} >= 0 and {is_value(options.weight, prepared.kind(options.weight))}"
         return IntertxError(
             f"weight column {options.weight!r} is null, negative or not finite in {counted(rows, 'row')}. "
-            f'Fill them in, or drop them with where="{valid}".'
+            f"Fill them in, or drop them with {where_advice(options.where, valid)}."
         )
     faults = prepared.row_items.faults()
     cells = ", ".join(
@@ -48,10 +48,13 @@ def explain_fault(prepared: PreparedInput) -> IntertxError:
     at, rows, value = min(found.groupBy("at").agg(F.count("at"), F.min("value")).collect())
     column = list(faults)[at]
     if column == options.by:
+        kind = prepared.kind(column)
+        valid = f'trim({quoted(column)}) != ""' if kind.typeName() == "string" else is_value(column, kind)
         return IntertxError(
-            f"by column {column!r} is null or blank in {counted(rows, 'row')}. Fill them in, or drop them with where."
+            f"by column {column!r} is null or blank in {counted(rows, 'row')}. "
+            f"Fill them in, or drop them with {where_advice(options.where, valid)}."
         )
     return IntertxError(
         f"flags column {column!r} has {value!r} ({counted(rows, 'such row')} in all), which is neither true nor false, "
-        "nor a number. Use categories or bins for it."
+        f"nor a number. Move the column to categories, or, if that means no value, add {value!r} to missing."
     )

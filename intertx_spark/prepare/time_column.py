@@ -4,16 +4,17 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pyspark.sql import types as T
 
-from intertx_spark.clock import Clock
+from intertx_spark.clock import DAY, Clock
 from intertx_spark.readers.raw import FAULTY, RawInput, RowCheck
 from intertx_spark.readers.roles import Role
 from intertx_spark.readers.sources import Table
 from intertx_spark.readers.types import numeric_times
 from intertx_spark.readers.types.converting import Conversion, converted
 from intertx_spark.readers.types.inference import TypeInferrer
-from intertx_spark.readers.types.numeric_times import DATES, FACT, PLAIN, NumericTime
+from intertx_spark.readers.types.numeric_times import DATES, EPOCHS, FACT, PLAIN, NumericTime
 
 
 def _converted(table: Table, time: str, conversion: Conversion, checks: list[RowCheck]) -> Table:
@@ -60,3 +61,10 @@ def with_numbers_as_times(table: Table, learned: dict[str, Any] | None) -> Table
     reading = NumericTime(time, chosen, bool(given))
     conversion = Conversion("date" if chosen == DATES else "timestamp", reading.sql)
     return _converted(replace(table, facts=table.facts | {FACT: chosen}), time, conversion, [reading.check])
+
+
+def day_in_where(facts: dict[str, Any], day: np.datetime64) -> str:
+    """SQL to compare the time column with in `where`, which sees numbers before they are read as times."""
+    if facts.get(FACT) in EPOCHS:
+        return str(int(day.astype(np.int64)) * DAY * EPOCHS[facts[FACT]])
+    return str(day).replace("-", "") if facts.get(FACT) == DATES else f'"{day}"'

@@ -131,7 +131,7 @@ def test_max_itemsets_is_exact_and_its_advice_fits(depth_first):
         assert summary_of(near_cliques(10), min_count=1, max_itemsets=1023, rules=False)["itemsets"] == 1023
         with pytest.raises(IntertxError, match="more than 1,022"):
             summary_of(near_cliques(10), min_count=1, max_itemsets=1022)
-        with pytest.raises(IntertxError, match=r"max_length=3 or min_support=0\.91 is sure to fit"):
+        with pytest.raises(IntertxError, match=r"max_length=3 or min_count=10 is sure to fit"):
             summary_of(near_cliques(10), min_count=1, max_itemsets=200)
         assert summary_of(near_cliques(10), min_count=1, max_length=3, max_itemsets=200)["itemsets"] == 175
 

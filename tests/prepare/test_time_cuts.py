@@ -68,7 +68,7 @@ def test_a_placeholder_date_moves_no_edge_and_is_pointed_out(spark, placeholder,
     rows, options = pd.DataFrame({"ts": times, "i": ["p", "q", "x"]}), {"time": "ts", "items": "i", **options}
     model = itx.mine(rows, maxspan=1, min_support=1e-9, **options)
     assert freqs(model) == {"p@0": 1, "q@0": 1, "x@0": 1, "p@0 q@0": 1}
-    advice = re.search('placeholder.*where="(.*)"', model.summary["notes"][0])[1]
+    advice = re.search("placeholder.*where='(.*)'", model.summary["notes"][0])[1]
     assert itx.mine(rows, min_support=1, where=advice, **options).summary["transactions"] == 1
 
 

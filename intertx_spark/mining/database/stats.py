@@ -104,7 +104,7 @@ def collect_stats(blocks: Bag[Block], count: int, context: ScanContext, clock: C
     if len(stats.sizes) - 1 > limits.BASKET_ITEMS:
         raise IntertxError(
             f"A transaction holds {len(stats.sizes) - 1:,} items, and the limit is {limits.BASKET_ITEMS:,}. "
-            "Use a finer step, series or basket, or leave such baskets out with max_basket_size."
+            "Split it with a finer step, series or basket. If it is a basket, max_basket_size leaves it out."
         )
     return stats
 

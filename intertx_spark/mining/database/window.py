@@ -52,7 +52,8 @@ class Window:
         if cells > limits.WINDOW_CELLS or math.prod(4 * size + 1 for size in span) > _LARGEST_TABLE:
             raise IntertxError(
                 f"maxspan makes a window of {cells:,} cells, and the limit is {limits.WINDOW_CELLS:,} (fewer in over "
-                "six dimensions). Use a smaller maxspan, a coarser step, or within, where a range counts as one cell."
+                "six dimensions). Use a smaller maxspan, which reaches as far with a coarser step. Or use within in "
+                "its place, where a range counts as one cell."
             )
         signed = grid([-size for size in span], span)
         from_origin = np.ascontiguousarray(signed[len(signed) // 2 :])

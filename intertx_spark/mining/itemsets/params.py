@@ -21,6 +21,7 @@ class SearchParams:
     threshold: int  # the least weighted count to search for; top_k may put it above `floor`
     max_length: int
     max_itemsets: int
+    by_count: bool  # whether the threshold was given as min_count
     algorithm: str
     hash_buckets: int
     partial_min_support: ndarray  # at p: min_support times the weight of all periods before p

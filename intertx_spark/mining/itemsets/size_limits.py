@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from functools import partial
 
 import numpy as np
 
@@ -19,9 +20,9 @@ def _extensions(siblings: np.ndarray, more: int) -> int:
     return sum(n * math.comb(size, k) for size, n in groups for k in range(2, min(size, more + 1) + 1))
 
 
-def _at_most(found: Itemsets, size: int, length: int, threshold: int) -> int:
+def _at_most(found: Itemsets, counts: np.ndarray, size: int, length: int, threshold: int) -> int:
     """A bound on the itemsets up to `length`, from those up to `size`, all of which are known."""
-    kept = (found.counts.weighted_count >= threshold) & (found.trie.depth <= min(size, length))
+    kept = (counts >= threshold) & (found.trie.depth <= min(size, length))
     last = kept & (found.trie.depth == size)
     return int(kept[1:].sum()) + _extensions(np.bincount(found.trie.parent[last]), length - size)
 
@@ -43,12 +44,17 @@ def surely_too_many(found: Itemsets, params: SearchParams) -> bool:
 def too_many(found: Itemsets, size: int, params: SearchParams) -> IntertxError:
     """The error for too many itemsets. `found` must hold every frequent itemset of up to `size` items."""
     limit, ways = params.max_itemsets, []
-    lengths = range(1, params.max_length)
-    if length := bisect_left(lengths, True, key=lambda n: _at_most(found, size, n, found.threshold) > limit):
+    # Weighted pairs have a count of 0 until they are counted exactly. None can weigh more than its anchor.
+    counts = found.counts.weighted_count
+    counts = np.where(counts == 0, counts[found.trie.parent], counts)
+    at_most, lengths = partial(_at_most, found, counts, size), range(1, params.max_length)
+    if length := bisect_left(lengths, True, key=lambda n: at_most(n, found.threshold) > limit):
         ways.append(f"max_length={length}")
-    weighted_counts = np.unique(found.counts.weighted_count[1:]).tolist()
-    at = bisect_left(weighted_counts, True, key=lambda least: _at_most(found, size, params.max_length, least) <= limit)
-    if at < len(weighted_counts):
+    weighted_counts = np.unique(counts[1:]).tolist()
+    at = bisect_left(weighted_counts, True, key=lambda least: at_most(params.max_length, least) <= limit)
+    if at < len(weighted_counts) and params.by_count:
+        ways.append(f"min_count={weighted_counts[at]}")
+    elif at < len(weighted_counts):
         support = weighted_counts[at] / int(found.counts.weighted_count[0])
         digits = 2 - math.floor(math.log10(support))
         ways.append(f"min_support={math.ceil(support * 10**digits) / 10**digits:g}")
@@ -81,6 +87,6 @@ def too_many_ties(top_k: int, rules: int, params: SearchParams) -> IntertxError:
     fewer = f"top_k={rules} is sure to fit. Or try" if rules else "Try"
     return IntertxError(
         f"top_k={top_k} needs more than {params.max_itemsets:,} itemsets, the limit set by max_itemsets, since those "
-        f"of equal support go together. {fewer} max_basket_size, a lower max_length, maxspan or min_confidence, "
-        "a consequent template, or a higher max_itemsets."
+        f"of equal support go together. {fewer} a lower max_length, maxspan or min_confidence, a consequent template, "
+        "a higher max_itemsets or, for baskets, max_basket_size."
     )

@@ -31,9 +31,9 @@ def _tally(itemsets: list[EncodedBatch], rules: list[EncodedBatch]) -> dict[str,
 def _too_many_rules(options: Options, sizes: ndarray, confidence: ndarray) -> IntertxError:
     """The rules come shortest first, so those of the shorter itemsets have all been seen."""
     length = int(np.searchsorted(np.cumsum(sizes), options.max_rules, side="right")) - 1
-    sure = f"max_length={length} is sure to fit. " if length > 1 else ""
+    sure = f"max_length={length} is sure to fit. Or raise" if length > 1 else "Raise"
     return IntertxError(
-        f"There are more than {options.max_rules:,} rules, the limit set by max_rules. {sure}Or raise the threshold, "
+        f"There are more than {options.max_rules:,} rules, the limit set by max_rules. {sure} the threshold, "
         f"min_confidence (half of the latest rules were below {np.median(confidence):.3g}) or max_rules; or use "
         "min_improvement, top_k or a consequent template."
     )

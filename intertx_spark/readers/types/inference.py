@@ -162,6 +162,8 @@ class TypeInferrer:
             )
         mark = mark or "."
         expected = f"a number with {mark!r} as the decimal mark. Correct the value, or leave it blank."
+        if name in (*self.options.bins, *self.options.changes):
+            expected += " If it means no value, add it to missing."
         role = self.roles[name]
         # A fraction in a time column may be rounded down, where only its whole step counts.
         whole_steps = Role.TIME in role and (not self.step or self.step.size.denominator == 1)
