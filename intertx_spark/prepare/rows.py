@@ -179,7 +179,8 @@ def _clock(frame: DataFrame, time: str, options: Options, trained: Any) -> Clock
 @reading_rows()
 def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[str, Any] | None = None) -> PreparedInput:
     """`learned` is the summary of the run that this data must be prepared like."""
-    table = read(spark, source, options, learned and learned["input"])
+    trained = (learned or {}).get("options", {})
+    table = read(spark, source, options, learned and learned["input"], trained.get("encoding"))
     options = table.options
     # `predict` has its own use for partition_column.
     check_together(replace(options, partition_column=None) if learned else options)

@@ -6,6 +6,7 @@ when it stops, and the same content is unpacked only once.
 
 import csv
 import hashlib
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,9 +24,12 @@ from intertx_spark.errors import IntertxError, listing
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location
 from intertx_spark.readers.inputs import Inputs
+from intertx_spark.readers.raw import with_origins
 
 CONTAINER_FORMATS = ("zip", "xlsx")
 _ON_DISK = "Unpack it, or save it as CSV or Parquet, and give those files."
+SHEET_CELLS = 50_000_000  # from the first used cell to the last, blank ones included
+_DECLARED_RANGE = re.compile(rb'dimension ref="([A-Z]+)([0-9]+):([A-Z]+)([0-9]+)"')
 
 
 def holds(inputs: Inputs, suffix: str) -> bool:
@@ -41,20 +45,40 @@ def holds(inputs: Inputs, suffix: str) -> bool:
     return True in examples
 
 
-def unzipped(spark: SparkSession, inputs: Inputs) -> Inputs:
+@contextmanager
+def origins_in_errors(origins: dict[str, str]) -> Iterator[None]:
+    """`unzipped` and `sheets_as_csv` add to `origins` the user's name for each path that they make."""
+    try:
+        yield
+    except IntertxError as error:
+        error.args = (with_origins(str(error), origins),) if origins else error.args
+        raise
+
+
+def unzipped(spark: SparkSession, inputs: Inputs, origins: dict[str, str]) -> Inputs:
     def extract(_: Location, content: BinaryIO, folder: Path) -> None:
         ZipFile(content).extractall(folder)
 
-    return _unpacked(spark, inputs, limits.ARCHIVE_BYTES, extract)
+    found = _unpacked(spark, inputs, limits.ARCHIVE_BYTES, extract)
+    origins |= {str(folder): str(file) for folder, file in zip(found.roots, inputs.files, strict=True)}
+    return found
 
 
-def sheets_as_csv(spark: SparkSession, inputs: Inputs, sheet: str | None) -> Inputs:
+def _csv_name(workbook: Location) -> str:
+    return f"{Path(workbook.name).stem}.csv"
+
+
+def sheets_as_csv(spark: SparkSession, inputs: Inputs, sheet: str | None, origins: dict[str, str]) -> Inputs:
     def write(file: Location, content: BinaryIO, folder: Path) -> None:
         # The byte-order mark overrules the option `encoding`.
-        with (folder / f"{Path(file.name).stem}.csv").open("w", encoding="utf-8-sig", newline="") as text:
+        with (folder / _csv_name(file)).open("w", encoding="utf-8-sig", newline="") as text:
             csv.writer(text).writerows(map(_cell, row) for row in _sheet_rows(file, content, sheet))
 
-    return _unpacked(spark, inputs, limits.WORKBOOK_BYTES, write, sheet)
+    found = _unpacked(spark, inputs, limits.WORKBOOK_BYTES, write, sheet)
+    origins |= {
+        str(folder / _csv_name(file)): str(file) for folder, file in zip(found.roots, inputs.files, strict=True)
+    }
+    return found
 
 
 def _cell(value: object) -> object:
@@ -62,7 +86,31 @@ def _cell(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
 
 
+def _check_range(file: Location, rows: int, columns: int) -> None:
+    if rows * columns > SHEET_CELLS:
+        raise IntertxError(
+            f"A sheet of {file} spans {rows:,} rows and {columns:,} columns, and the limit is {SHEET_CELLS:,} cells. "
+            "Delete stray cells far from the table, or save it as CSV."
+        )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(reversed(letters)))
+
+
+def _check_declared_ranges(file: Location, content: BinaryIO) -> None:
+    """Loading a sheet takes memory for its whole range, so one far cell in a tiny file would end the process."""
+    with ZipFile(content) as book:
+        for name in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
+            with book.open(name) as sheet:
+                if found := _DECLARED_RANGE.search(sheet.read(2**12)):
+                    left, top, right, bottom = found.groups()
+                    _check_range(file, int(bottom) - int(top) + 1, _column_number(right) - _column_number(left) + 1)
+    content.seek(0)
+
+
 def _sheet_rows(file: Location, content: BinaryIO, wanted: str | None) -> list:
+    _check_declared_ranges(file, content)
     book = CalamineWorkbook.from_filelike(content)
     names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None and wanted not in names:
@@ -74,7 +122,10 @@ def _sheet_rows(file: Location, content: BinaryIO, wanted: str | None) -> list:
             f"{file} has several sheets: {listing(sheet.name for sheet in filled)}. "
             f"Name one in reader_options: sheet={filled[0].name}"
         )
-    return filled[0].to_python() if filled else []
+    if not filled:
+        return []
+    _check_range(file, filled[0].height, filled[0].width)
+    return filled[0].to_python()
 
 
 @contextmanager

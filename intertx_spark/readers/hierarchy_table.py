@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from intertx_spark import limits
 from intertx_spark.errors import IntertxError, listing
 from intertx_spark.options import Options
-from intertx_spark.readers.product_list import product_labels, product_links
+from intertx_spark.readers.product_list import check_leaf_first, product_labels, product_links
 from intertx_spark.readers.roles import folded, real_names
 from intertx_spark.readers.sources import read_text_table
 from intertx_spark.sql.expressions import item_text, quoted
@@ -77,6 +77,7 @@ def _read_product_list(spark: SparkSession, options: Options) -> tuple[pa.Table,
             f"out of {listing(frame.columns)}."
         )
     rows = _rows(frame, levels + [real[name] for _, name in label])
+    check_leaf_first(rows, levels)
     labels = product_labels((row[0], row[-1]) for row in rows) if label else None
     return product_links((row[: len(levels)] for row in rows), levels), labels
 

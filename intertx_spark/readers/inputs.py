@@ -100,6 +100,11 @@ def _suffix_format(file: Location) -> str | None:
 class Inputs:
     roots: list[Location]  # the files and folders given, with patterns expanded
 
+    def format_by_names(self) -> str | None:
+        """The format that the names of all the files tell, if they agree."""
+        formats = set(map(_suffix_format, self.files))
+        return formats.pop() if len(formats) == 1 else None
+
     @staticmethod
     def find(spark: SparkSession | None, paths: Collection[str | os.PathLike[str]]) -> "Inputs":
         roots = []

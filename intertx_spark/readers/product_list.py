@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pyarrow as pa
 
+from intertx_spark.errors import IntertxError
 from intertx_spark.items.normal_form import normal_text
 
 Group = tuple[str, ...]  # a node above the products: its own cell, then those above it. A blank cell is "".
@@ -37,6 +38,18 @@ def _distinct_names(groups: Iterable[Group], products: set[str], columns: Sequen
         taken.update(tried)
         waiting, detail = [group for group in waiting if group not in names], detail + 1
     return names
+
+
+def check_leaf_first(rows: Iterable[Sequence[str | None]], columns: Sequence[str]) -> None:
+    """Refuses a list whose last level divides its first. A few names may repeat, as they do in real lists."""
+    pairs = {pair for pair in map(_cells, {(row[0], row[len(columns) - 1]) for row in rows}) if all(pair)}
+    first, last = (len({pair[at] for pair in pairs}) for at in (0, 1))
+    if first < last and len(pairs) <= 1.1 * last:
+        raise IntertxError(
+            f"hierarchy_columns seems to start at the top: the {last:,} values of {columns[-1]!r} divide the {first:,} "
+            f"of {columns[0]!r}. Give the leaf first: {', '.join(reversed(columns))}. If the order is meant, give "
+            "hierarchy as rows of child and parent."
+        )
 
 
 def product_links(rows: Iterable[Sequence[str | None]], columns: Sequence[str]) -> pa.Table:

@@ -34,6 +34,8 @@ class RawInput:
     complete: set[str] = field(default_factory=set)  # the columns whose sample has every value
     commas: bool = True  # some text may be a number with a comma in it
     beyond_ascii: set[str] = field(default_factory=set)  # the columns of a text file that may spell a value two ways
+    from_workbook: bool = False
+    origins: dict[str, str] = field(default_factory=dict)  # the user's name for each temporary path
 
     @property
     def columns(self) -> list[str]:
@@ -48,8 +50,16 @@ class RawInput:
             count, first = rows.where("failed").selectExpr("count(1)", example).collect()[0]
             if count:
                 file = f" of {redact(unquote(first.file)).removeprefix('file://')}" if first.file else ""
-                return IntertxError(check.message(first.value, f"in a row{file} ({counted(count, 'such row')} in all)"))
+                place = f"in a row{with_origins(file, self.origins)} ({counted(count, 'such row')} in all)"
+                return IntertxError(check.message(first.value, place))
         return None
+
+
+def with_origins(text: str, origins: dict[str, str]) -> str:
+    """The last that was unpacked goes first, as a workbook may itself come from an archive."""
+    for temporary, origin in reversed(origins.items()):
+        text = text.replace(temporary, origin)
+    return text
 
 
 def stacked(frames: list[DataFrame]) -> DataFrame:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
@@ -18,18 +19,20 @@ from intertx_spark.fs.hadoop import trace_of
 from intertx_spark.options import Options
 from intertx_spark.options.values import several
 from intertx_spark.readers.arrow_frames import as_pandas, is_arrow_frame
-from intertx_spark.readers.containers import CONTAINER_FORMATS, holds, sheets_as_csv, unzipped
+from intertx_spark.readers.containers import CONTAINER_FORMATS, holds, origins_in_errors, sheets_as_csv, unzipped
 from intertx_spark.readers.file_names import asks_for_file_name, with_file_name, with_file_name_optional
 from intertx_spark.readers.formats import fimi
 from intertx_spark.readers.formats.csv.reader import csv_columns, read_csv
 from intertx_spark.readers.formats.json_lines import read_json
 from intertx_spark.readers.formats.orc import read_orc
 from intertx_spark.readers.formats.parquet import read_parquet
+from intertx_spark.readers.honoured_options import check_honoured
 from intertx_spark.readers.inputs import Inputs, format_named
 from intertx_spark.readers.missing_values import raw_without_missing, without_missing
 from intertx_spark.readers.pandas_frames import columns_of, from_pandas
 from intertx_spark.readers.raw import RawInput
 from intertx_spark.readers.roles import column_roles, folded, named_columns, with_real_names
+from intertx_spark.readers.types import numeric_times
 from intertx_spark.readers.types.converting import converted
 from intertx_spark.readers.types.inference import TypeInferrer
 from intertx_spark.readers.wildcards import has_wildcards, without_wildcards
@@ -60,9 +63,16 @@ class Table:
     explain_fault: Callable[[], IntertxError | None]  # reads the input again. None if no row is FAULTY
 
 
-def read(spark: SparkSession, source: Any, options: Options, known: dict[str, Any] | None = None) -> Table:
+def read(
+    spark: SparkSession,
+    source: Any,
+    options: Options,
+    known: dict[str, Any] | None = None,
+    trained_encoding: str | None = None,
+) -> Table:
     """`source` is a Spark, pandas or Arrow frame, paths, or None. `known` has the facts of a model's training."""
     raw, options = _open(spark, source, options, used_only=True)
+    check_honoured(options, "xlsx" if raw.from_workbook else raw.facts["format"], trained_encoding)
     options = with_real_names(without_wildcards(options, raw.columns), raw.columns)
     raw = raw_without_missing(raw, options)
     roles = column_roles(options)
@@ -95,51 +105,66 @@ def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -
         return RawInput(source, {"format": "Spark DataFrame"}), options
     if is_arrow_frame(source):
         raw, options = _open(spark, as_pandas(source), options, used_only)
-        return replace(raw, facts={"format": "Arrow frame"}), options
+        return replace(raw, facts=raw.facts | {"format": "Arrow frame"}), options
     if isinstance(source, pd.DataFrame):
         if source.columns.empty and source.empty:
             return _empty_input(spark, options, {"format": "pandas DataFrame"}), options
         names = [name for name, _ in columns_of(source)]
         options = without_wildcards(options, names)
-        with_real_names(options, names)  # a missing column is reported while all of the frame's can still be listed
+        time = with_real_names(options, names).time  # a missing column is reported while all can still be listed
         frame = from_pandas(spark, source, column_roles(options) if used_only else None)
-        return RawInput(frame, {"format": "pandas DataFrame"}), options
+        times = (values for name, values in columns_of(source) if name == time and is_numeric_dtype(values))
+        ranges = [(values.min(), values.max()) for values in times if values.notna().any()]
+        return RawInput(frame, {"format": "pandas DataFrame"} | numeric_times.facts_of_ranges(ranges, options)), options
     paths = [] if source is None else several(source)
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise IntertxError(f"The input is a {type(source).__name__}. Give a Spark, pandas or Arrow frame, or paths.")
-    with _refusals_explained(options):
-        return _open_stored(spark, paths, options)
+    origins: dict[str, str] = {}
+    with _refusals_explained(options), origins_in_errors(origins):
+        raw, options = _open_stored(spark, paths, options, origins)
+    return replace(raw, origins=origins), options
 
 
-def _open_stored(spark: SparkSession, paths: list[Any], options: Options) -> tuple[RawInput, Options]:
+def _open_stored(
+    spark: SparkSession, paths: list[Any], options: Options, origins: dict[str, str]
+) -> tuple[RawInput, Options]:
     reader = spark.read.options(**options.reader_options)
     if options.table:
         return RawInput(reader.table(options.table), {"format": "table", "table": options.table}), options
     name = options.format and format_named(options.format)
-    name = None if name and name.lower() in CONTAINER_FORMATS else name  # the files' names tell
+    container = name.lower() if name and name.lower() in CONTAINER_FORMATS else None
+    name = None if container else name  # the files' names tell
     if not paths and name in (None, *_READERS):
         raise IntertxError("There is no input. Give files or folders, a table, or a format such as jdbc.")
     if name and name not in _READERS:
         return RawInput(reader.format(name).load(list(map(os.fspath, paths)) or None), {"format": name}), options
 
     given = Inputs.find(spark, paths)
-    inputs = unzipped(spark, given) if holds(given, ".zip") else given
+    inputs = unzipped(spark, given, origins) if holds(given, ".zip") else given
     delimiter = options.delimiter
-    if holds(inputs, ".xlsx"):
-        inputs, delimiter = sheets_as_csv(spark, inputs, options.reader_options.get("sheet")), ","
-    name = name or ("csv" if options.delimiter or options.columns else inputs.format())
+    if container and not holds(given if container == "zip" else inputs, f".{container}"):
+        raise IntertxError(
+            f"format is {container}, but no file's name ends in .{container}. Rename the files, or leave it out."
+        )
+    if from_workbook := holds(inputs, ".xlsx"):
+        inputs, delimiter = sheets_as_csv(spark, inputs, options.reader_options.get("sheet"), origins), ","
+    if not name and (options.delimiter or options.columns):
+        name = inputs.format_by_names()
+        name = "csv" if name in (None, "fimi") else name  # .dat is a name for any text
+    name = name or inputs.format()
     facts = {"format": name, "files": [str(root) for root in given.roots[:_FILES_SHOWN]]}
     if name not in _READERS:
         return RawInput(reader.format(name).load([root.uri for root in inputs.roots]), facts), options
     options = fimi.with_defaults(options) if name in ("fimi", "baskets") else options
     if name == "csv" and has_wildcards(options):
-        options = without_wildcards(options, csv_columns(inputs, replace(options, delimiter=delimiter)))
-    strict = replace(options, delimiter=delimiter, reader_options=_EVERY_FILE | options.reader_options)
+        columns = csv_columns(inputs, replace(options, delimiter=delimiter))
+        options = without_wildcards(options, columns) if columns else options
+    strict = replace(options, format=name, delimiter=delimiter, reader_options=_EVERY_FILE | options.reader_options)
     strict = with_file_name_optional(strict) if asks_for_file_name(options) else strict
     with by_default(spark, _NO_LISTING_JOB):
         raw = _READERS[name](spark, inputs, strict) or _empty_input(spark, options, {})
     inputs.check_still_there()
-    raw.facts = {**raw.facts, **facts}
+    raw.facts, raw.from_workbook = {**raw.facts, **facts}, from_workbook
     if asks_for_file_name(options):
         options = without_wildcards(options, raw.columns)  # first, so that no wildcard takes the new column
         raw = with_file_name(raw, inputs.files, options)

@@ -32,8 +32,13 @@ def test_only_nines_far_from_the_rest_are_sentinels(values, found):
     assert sentinels._outlying(np.array(values, float)) == found
 
 
-def test_a_suspicion_is_checked_on_all_rows(spark, monkeypatch):
-    monkeypatch.setattr(sentinels, "_FIRST_ROWS", 3)
+def test_a_sentinel_in_the_last_row_is_noticed(spark):
+    frame = spark.range(30_000, numPartitions=2).selectExpr("if(id = 29999, 999.9, id % 40) as gust")
+    [note] = sentinels.sentinel_notes(frame, Options.parse({"bins": {"gust": [5]}}))
+    assert note.endswith("missing=999.9.")
+
+
+def test_a_suspicion_is_checked_on_all_rows(spark):
     frame = spark.sql("select * from values (1, 1), (999, -9999), (2, null), (1200, 4) as t(price, depth)")
     [note] = sentinels.sentinel_notes(frame, Options.parse({"bins": {"price": [5], "depth": [5]}}))
     assert "'depth'" in note and note.endswith("missing=-9999.")

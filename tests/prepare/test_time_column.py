@@ -12,6 +12,7 @@ from intertx_spark.options import Options
 from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.forecast_columns import step_start
 from intertx_spark.prepare.rows import prepare
+from intertx_spark.readers.types import numeric_times
 
 FILES = Path(__file__).parent / "times"
 JOINED, PATTERN = "concat(Date,' ',Time)", "dd/MM/yyyy HH:mm:ss"
@@ -126,3 +127,19 @@ def test_a_model_forecasts_in_milliseconds(spark):
     with itx.mine(log, time="t", step="250ms", items="e", maxspan=1, min_count=2) as model:
         forecasts = model.predict(pd.DataFrame({"t": [1700000100100], "e": "a"}))
         assert list(map(tuple, forecasts.selectExpr("unix_millis(t)", "item").collect())) == [(1700000100250, "b")]
+
+
+def test_a_known_range_spares_the_search_for_dates(spark, tmp_path, monkeypatch):
+    pd.DataFrame({"T": [20240131], "e": "a"}).to_parquet(tmp_path / "dates.parquet")
+    assert starts(spark, tmp_path / "dates.parquet") == ["2024-01-31"]
+    monkeypatch.delattr(numeric_times, "inferred_format")
+    (plain := pd.DataFrame({"T": [1, 7], "e": "a"})).to_parquet(tmp_path / "plain.parquet")
+    for source in plain, tmp_path / "plain.parquet":
+        assert prepared(spark, source).clock.numeric
+
+
+def test_a_time_joined_in_one_derive_and_parsed_in_the_next(spark, tmp_path):
+    (file := tmp_path / "a.csv").write_text("Date,Time,e\n31/01/2024,08:30:00,a\n")
+    derive = {"joined": JOINED, "ts": f"to_timestamp(joined, '{PATTERN}')"}
+    [start] = starts(spark, file, derive=derive, **HOURS)
+    assert re.match("2024-01-31.08:00", start)

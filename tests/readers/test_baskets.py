@@ -53,6 +53,11 @@ CROSSTAB = pd.crosstab(pd.Series([7, 7, 7, 8], name="order"), pd.Series(["tea", 
         ("#sale tea\njam\n", {"format": "fimi"}, ["#sale+tea", "jam"]),
         ('\ufeffa b; 1,5 l;;\r\n;"c;""d""" ;12" e\r\n;;\r\n', BASKETS, ["1,5 l+a b", '12" e+c;"d"', ""]),
         ("sep=;\na;b\n \nc\n\n\n", BASKETS, ["a+b", "c"]),
+        ("Till export\n\na,b\n\nc\n", BASKETS | {"where": "line > 2"}, ["a+b", "c"]),
+        ("Till export\na,b\n", BASKETS | {"where": "not array_contains(items, 'Till export')"}, ["a+b"]),
+        ("Till 7\n1 2\n3\n1\n", BASKETS | {"where": "forall(items, x -> x rlike '^[-0-9]+$')"}, ["1+2", "3", "1"]),
+        ("a\n1\n2\n3\n", BASKETS | {"where": "true"}, ["a", "1", "2", "3"]),
+        ('id,p\nno.,list\n1,"a,b"\n', SPLIT | {"where": "p != 'list'"}, ["a+b"]),
         ("a b\tc\rd\r", BASKETS, ["a b+c", "d"]),
         ('a,1 "b c"\n', BASKETS | {"delimiter": "space"}, ["a,1+b c"]),
         ('id;i1;i2;i3\r\n1;a;b;c\r\n2;"a;b"\r\n3\r\n', {"items": "i*", "basket": "id"}, ["a+b+c", "a;b", ""]),
@@ -100,6 +105,7 @@ def test_counts(spark, source, options, total, expected):
         ("joined.csv", {"items": "products"}, "--item-separator ','"),
         ("joined.csv", {"items": "products", "basket": "receipt"}, "--item-separator ','"),
         ("spmf_sequences.txt", {"format": "fimi"}, "SPMF's sequence format"),
+        ("Till 7\n1 2\n3\n1\n", BASKETS, "'Till 7', which seems to be a title"),
         ("shop.arff", {"flags": "*"}, "ARFF"),
         ("shop.arff", {"format": "fimi"}, "ARFF"),
         ('a,"b\nc"\n', BASKETS, "leaves a quote open"),
@@ -113,3 +119,23 @@ def test_counts(spark, source, options, total, expected):
 def test_refusals_name_the_way_out(spark, tmp_path, source, options, message):
     with pytest.raises(IntertxError, match=message):
         itx.mine(source_of(tmp_path, source), min_count=1, **options)
+
+
+@pytest.mark.parametrize("option", ["items", "categories", "flags"])
+def test_the_plan_renames_no_fields_above_their_filter(spark, tmp_path, option):
+    """If it does, each column doubles the work of Spark's planner."""
+    data = prepare(spark, source_of(tmp_path, "a,b,c\n1,1,\n"), Options.parse({option: "*"}))
+    plan = data.rows(lambda frame: frame)._jdf.queryExecution().optimizedPlan().toString()
+    assert "concat_ws" in plan and "AS __intertx_0#" not in plan
+
+
+@pytest.mark.parametrize("options", [{"items": "item*"}, {"flags": "*"}])
+def test_an_empty_file_with_a_wildcard(spark, tmp_path, options):
+    (tmp_path / "empty.csv").touch()
+    with itx.mine(tmp_path / "empty.csv", min_count=1, **options) as model:
+        assert model.summary["transactions"] == 0
+
+
+def test_a_delimiter_keeps_the_format_of_a_baskets_file(spark, tmp_path):
+    (file := tmp_path / "shop.baskets").write_text("a:b\nc\n")
+    assert baskets(spark, file, {"delimiter": ":"}) == ["a+b", "c"]

@@ -7,6 +7,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 import pyarrow as pa
+import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 from pyspark import SparkFiles
@@ -15,6 +16,7 @@ import intertx_spark as itx
 from intertx_spark import limits
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
+from intertx_spark.readers import containers
 from intertx_spark.readers.sources import read
 
 SENTINELS = """DATE,GUST,PRCP
@@ -161,3 +163,78 @@ def test_missing_values_in_a_cells_list_and_a_derived_column(spark):
     frame = spark.sql("SELECT 'tea, ?' AS x, '?/b' AS y")
     options = {"items": "x", "item_separator": ",", "derive": {"c": "left(y, 1)"}, "categories": "c"}
     assert counts(spark, frame, missing="?", **options) == {"tea": 1}
+
+
+def test_containers_are_refused_on_a_cluster(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(spark.sparkContext, "master", "local-cluster[2,1,1024]")
+    for file in archive(tmp_path / "a.zip", {"a.csv": "x\n1\n"}), workbook(tmp_path / "a.xlsx", A=[["x"], [1]]):
+        with pytest.raises(IntertxError, match=f"{file.name} is unpacked on the driver"):
+            rows(spark, file, items="x")
+
+
+def test_a_far_cell_is_refused_before_its_sheet_is_loaded(spark, tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "x", "stray"
+    book.save(tmp_path / "far.xlsx")
+    monkeypatch.delattr(containers, "CalamineWorkbook")
+    with pytest.raises(IntertxError, match="spans 1,048,576 rows and 16,384 columns"):
+        rows(spark, tmp_path / "far.xlsx", items="x")
+
+
+def test_errors_name_the_users_file(spark, tmp_path):
+    book = workbook(tmp_path / "my shop.xlsx", A=[["x", "w"], ["a", 1], ["b", "heavy"]])
+    packed = archive(tmp_path / "all.zip", {"d/shop.xlsx": book.read_bytes()})
+    for file, shown in (book, book), (packed, packed / "d/shop.xlsx"):
+        fault = read(spark, file, Options.parse({"items": "x", "bins": "w=1"})).explain_fault()
+        assert f"in a row of {shown} (" in str(fault)
+        with pytest.raises(IntertxError) as error:
+            rows(spark, file, items="y")
+        assert f" {shown} does not have" in str(error.value)
+
+
+def test_file_name_in_json_and_orc(spark, tmp_path):
+    for name, value in ("a", 1), ("b.c", 2):
+        (tmp_path / f"{name}.json").write_text(f'{{"x": {value}}}\n')
+        pyarrow.orc.write_table(pa.table({"x": [value]}), tmp_path / f"{name}.orc")
+    for pattern in "*.json", "*.orc":
+        assert rows(spark, tmp_path / pattern, "file_name", "x", items="x", series="file_name") == [
+            ("a", 1),
+            ("b.c", 2),
+        ]
+
+
+def test_options_that_the_input_cannot_honour(spark, tmp_path):
+    table, frame = pa.table({"x": ["a"]}), spark.sql("SELECT 'a' AS x")
+    pq.write_table(table, parquet := tmp_path / "a.parquet")
+    (text := tmp_path / "a.csv").write_text("x\na\n")
+    frame.createOrReplaceTempView("honoured")
+    of_text = [{"delimiter": ";"}, {"encoding": "cp1252"}, {"columns": "x"}]
+    of_files = [*of_text, {"format": "csv"}, {"reader_options": {"quote": "'"}}]
+    for source, refused in [
+        *((source, of_files) for source in (frame, table, table.to_pandas())),
+        (None, [{"table": "honoured", "encoding": "cp1252"}, {"table": "honoured", "format": "csv"}]),
+        (parquet, of_text),
+        (workbook(tmp_path / "a.xlsx", A=[["x"], ["a"]]), of_text[:2]),
+        (text, [{"reader_options": {"sheet": "A"}}]),
+    ]:
+        for options in refused:
+            with pytest.raises(IntertxError, match="cannot honour"):
+                rows(spark, source, items="x", **options)
+    spark.catalog.dropTempView("honoured")
+    for options, message in [
+        ({"format": "xlsx"}, "no file's name ends in .xlsx"),
+        ({"reader_options": {"header": "false"}}, "Name them with columns"),
+        ({"reader_options": {"encoding": "cp1252"}}, "as the option encoding"),
+    ]:
+        with pytest.raises(IntertxError, match=message):
+            rows(spark, text, items="x", **options)
+
+
+def test_a_models_reading_options_do_not_stop_it_on_a_frame(spark, tmp_path):
+    (file := tmp_path / "a.csv").write_text("1:a\n1:b\n")
+    reading = {"format": "csv", "delimiter": ":", "columns": ["id", "x"], "encoding": "cp1252"}
+    frame = spark.sql("SELECT 1 AS id, explode(array('a', 'b')) AS x")
+    with itx.mine(file, basket="id", items="x", min_count=1, reader_options={"quote": "'"}, **reading) as model:
+        assert [rule.test_freq for rule in model.evaluate(frame).collect()] == [1, 1]
+        with pytest.raises(IntertxError, match="encoding is given"):
+            model.evaluate(frame, encoding="shift_jis")

@@ -75,6 +75,10 @@ def test_labels_templates_saving_and_predicting(spark, tmp_path):
         ({"hierarchy": {"BUTTER": "BUTTER"}}, "cycle.*hierarchy_columns"),
         ({"hierarchy": pd.DataFrame(ROWS, columns=LEVELS), "hierarchy_columns": "product"}, "two or more"),
         ({"hierarchy": pd.DataFrame(ROWS, columns=LEVELS), "hierarchy_columns": ["product", "aisle"]}, "'aisle'"),
+        (
+            {"hierarchy": pd.DataFrame(ROWS, columns=LEVELS), "hierarchy_columns": LEVELS[::-1]},
+            "leaf first: product, category, department",
+        ),
     ],
 )
 def test_errors_name_the_option(spark, options, message):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.fs.locations import Location
@@ -18,6 +19,7 @@ _COMMENTS = ("#", "%", "@")
 _SPMF_HEADERS = ("@CONVERTED_FROM", "@ITEM=")
 _EXCEL_HEADERS = tuple(f"sep={mark}" for mark in _DELIMITERS)
 _CSV_SETTINGS = ("header", "sep", "delimiter", "quote", "escape", "comment", "multiline", "nullvalue", "encoding")
+_NUMBERS = re.compile(r"[-\d\s,;|]+")
 _BLANKS = r"\s+"
 _QUOTED = '"(?:[^"]++|"")*+"'
 
@@ -105,6 +107,21 @@ def _commonest_delimiter(lines: list[str]) -> str | None:
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
+def _below_titles(lines: list[str], options: Options, file: Location) -> list[str]:
+    """Words above baskets of numbers are a title. Above baskets of words, nothing tells a title from a basket."""
+    titles = list(takewhile(lambda line: not _NUMBERS.fullmatch(line), lines))
+    rest = lines[len(titles) :]
+    if not titles or len(rest) < 3 * len(titles) or not all(map(_NUMBERS.fullmatch, rest)):
+        return lines
+    if not options.where:
+        raise IntertxError(
+            f"{file} has baskets of numbers, but starts with {titles[0][:200]!r}, which seems to be a title or header. "
+            """Remove it, or give where="forall(items, x -> x rlike '^[-0-9]+$')". """
+            'If it is a basket, give where="true".'
+        )
+    return rest
+
+
 def basket_lines(files: list[Location], encoding: str, options: Options) -> BasketLines:
     """The layout that the options and the files' first lines give."""
     fields = (options.format or "").lower() == "baskets"
@@ -113,7 +130,8 @@ def basket_lines(files: list[Location], encoding: str, options: Options) -> Bask
     numbers, any_data = True, False
     for file in files:
         lines = [line for line in _first_lines(file, encoding) if not line.startswith(_COMMENTS)]
-        numbers &= all(re.fullmatch(r"[-\d\s,;|]+", line) for line in lines)
+        lines = _below_titles(lines, options, file)
+        numbers &= all(map(_NUMBERS.fullmatch, lines))
         any_data |= bool(lines)
         if lines and all(re.fullmatch(r"[-<>\d ]+ -1(?: -2)?", line) for line in lines):
             raise IntertxError(_sequences(lines[0][:200], f"of {file}"))

@@ -48,8 +48,6 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
         if part.files
     ]
     frame = stacked(frames).where(f"NOT {lines.is_comment(_TEXT)}")
-    if lines.delimiter and not numbered:
-        frame = frame.where(f"trim({_TEXT}) != ''")  # as in CSV. Where lines are steps, a blank one is an empty step
     checks = [RowCheck(f"NOT {_VALID}", _TEXT, lambda line, place: misencoded(encoding, repr(line), place))]
     checks += lines.checks(_TEXT)
     items = F.expr(lines.items(_TEXT)).alias("items")
@@ -61,6 +59,8 @@ def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput
         checks.append(
             RowCheck("line IS NULL", _TEXT, lambda _, at: f"The input changed while it was read, {at}. Run again.")
         )
+    if lines.delimiter and "line" not in column_roles(replace(options, where=None)):
+        frame = frame.where(f"trim({_TEXT}) != ''")  # as in CSV. Where lines are steps, a blank one is an empty step
     return RawInput(frame.select(*(["line"] if numbered else []), items, _TEXT, _VALID), {}, checks, untyped=True)
 
 

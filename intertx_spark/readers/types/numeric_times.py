@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from pyspark.sql import DataFrame
 
@@ -11,6 +12,7 @@ from intertx_spark.clock import Span
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
 from intertx_spark.readers.raw import RowCheck
+from intertx_spark.readers.roles import folded
 from intertx_spark.readers.types.sampling import SAMPLE_ROWS
 from intertx_spark.sql.expressions import quoted
 
@@ -33,6 +35,13 @@ def span_unit(options: Options) -> str | None:
     """The unit of the step, or else of the period."""
     span = options.step or options.period
     return Span.parse(span).unit if span else None
+
+
+def facts_of_ranges(ranges: list[tuple[Any, Any]], options: Options) -> dict[str, str]:
+    """Spares the job that looks for dates, if the least and greatest times of each part of the input rule them out."""
+    if not ranges or span_unit(options) or folded(options.time or "") in map(folded, options.derive):
+        return {}
+    return {FACT: PLAIN} if all(high < _FIRST_DATE or low > _LAST_DATE for low, high in ranges) else {}
 
 
 @dataclass(frozen=True)

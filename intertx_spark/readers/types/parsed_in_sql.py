@@ -37,9 +37,10 @@ class ParsedInSql:
         """`pattern` is the time_format, which parses a time column that `derive` joins from several."""
         self._texts: list[str] = []
         self._rest: list[str] = []
-        for name, sql in [*options.derive.items(), (None, options.where or "")]:
-            joined = pattern and not pattern.startswith(_AS_CONVERTED) and name == options.time and _JOINED.match(sql)
-            texts = [sql] if joined else list(_parsed_texts(sql))
+        for name, sql in reversed([*options.derive.items(), ("", options.where or "")]):
+            by_format = pattern and not pattern.startswith(_AS_CONVERTED) and name == options.time
+            parsed = by_format or any(_reads(later, name) for later in self._texts)
+            texts = [sql] if parsed and _JOINED.match(sql) else list(_parsed_texts(sql))
             for text in texts:
                 sql = re.sub(rf"(?:^|(?<=\()){re.escape(text)}(?=,|$)", "''", sql)
             self._texts += texts

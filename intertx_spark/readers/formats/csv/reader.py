@@ -187,4 +187,7 @@ def _malformed_row(layout: CsvLayout, options: Options) -> str:
         return _MALFORMED
     quote, mark = map(re.escape, (layout.dialect.quote, layout.dialect.delimiter))
     bare = rewritten(_MALFORMED, f"(?<![^{mark}]) *(?:{quote}[^{quote}]*{quote})++", "") if quote else _MALFORMED
-    return f"IF(size(split({bare}, {literal(mark)})) BETWEEN {fewest} AND {width - 1}, NULL, {_MALFORMED})"
+    # For BETWEEN, Spark 4 keeps the fields' renaming as a step of its own. Its planner then restates the filter on all
+    # fields for every mix of old and new names, so that each column doubles the time and memory of planning.
+    counts = ", ".join(map(str, range(fewest, width)))
+    return f"IF(size(split({bare}, {literal(mark)})) IN ({counts}), NULL, {_MALFORMED})"
