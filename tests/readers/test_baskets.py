@@ -122,9 +122,10 @@ def test_refusals_name_the_way_out(spark, tmp_path, source, options, message):
 
 
 @pytest.mark.parametrize("option", ["items", "categories", "flags"])
-def test_the_plan_renames_no_fields_above_their_filter(spark, tmp_path, option):
+@pytest.mark.parametrize("encoding", ["UTF-8", "cp1252"])
+def test_the_plan_renames_no_fields_above_their_filter(spark, tmp_path, option, encoding):
     """If it does, each column doubles the work of Spark's planner."""
-    data = prepare(spark, source_of(tmp_path, "a,b,c\n1,1,\n"), Options.parse({option: "*"}))
+    data = prepare(spark, source_of(tmp_path, "a,b,c\n1,1,\n"), Options.parse({option: "*", "encoding": encoding}))
     plan = data.rows(lambda frame: frame)._jdf.queryExecution().optimizedPlan().toString()
     assert "concat_ws" in plan and "AS __intertx_0#" not in plan
 

@@ -154,9 +154,9 @@ def _read_group(
         maxColumns=len(fields) + 20_480,
     )
     frame = partitioning.applied(reader).csv(uris).toDF(*fields, _MALFORMED, *partitions)
-    if spark_charset(reading.encoding) == "ISO-8859-1":
-        text = [decoded(F.col(name), reading.encoding).alias(name) for name in [*fields, _MALFORMED]]
-        frame = frame.select(*text, *map(quoted, partitions))
+    if as_bytes := spark_charset(reading.encoding) == "ISO-8859-1":
+        text = [decoded(F.col(name), reading.encoding).alias(name) for name in fields]
+        frame = frame.select(*text, _MALFORMED, *map(quoted, partitions))
 
     values = list(fields)
     if reading.multiline and not layout.above:
@@ -174,10 +174,12 @@ def _read_group(
     wanted = f"trim({line}) NOT IN ({', '.join(map(literal, unwanted))})"
     if blank_rows_count(options) and not titled and len(fields) > 1:
         wanted += f" OR (trim({line}) = '' AND {_MALFORMED} IS NULL)"
-    return frame.where(wanted).selectExpr(
+    frame = frame.where(wanted).selectExpr(
         *(f"{value} AS {quoted(name)}" for value, name in zip(trimmed, names, strict=True)),
         f"{_malformed_row(layout, options)} AS {_MALFORMED}",
     )
+    # Decoded last: as _malformed_row reads it twice, Spark would keep the decoding of all fields as a step of its own.
+    return frame.withColumn(_MALFORMED, decoded(F.col(_MALFORMED), reading.encoding)) if as_bytes else frame
 
 
 def _malformed_row(layout: CsvLayout, options: Options) -> str:
