@@ -99,6 +99,7 @@ class Model(_model.Model):
         time_format: str | None = None,
         where: str | None = None,
         execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
+        scratch: str | None = None,
         shuffle_steps: int | None = None,
         cycle: str | float | Iterable[str | float] | None = None,
         max_tested: int | None = 1000,
@@ -145,6 +146,8 @@ class Model(_model.Model):
             Keep only the rows that meet this.
         execution : Literal['auto', 'driver', 'cluster']
             Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
+        scratch : str
+            For a Spark Connect server that refuses to persist data: where it may write intermediate files.
         shuffle_steps : int
             A baseline goes by the consequent's rate within this many steps either side. By default 256, but
             at most 28 days and at least five windows.
@@ -168,6 +171,7 @@ class Model(_model.Model):
         time_format: str | None = None,
         where: str | None = None,
         execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
+        scratch: str | None = None,
         shuffle_steps: int | None = None,
         cycle: str | float | Iterable[str | float] | None = None,
         max_tested: int | None = 1000,
@@ -227,6 +231,8 @@ class Model(_model.Model):
             Keep only the rows that meet this.
         execution : Literal['auto', 'driver', 'cluster']
             Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
+        scratch : str
+            For a Spark Connect server that refuses to persist data: where it may write intermediate files.
         shuffle_steps : int
             A baseline goes by the consequent's rate within this many steps either side. By default 256, but
             at most 28 days and at least five windows.
@@ -254,6 +260,7 @@ class Model(_model.Model):
         time_format: str | None = None,
         where: str | None = None,
         execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
+        scratch: str | None = None,
     ) -> DataFrame:
         """What the rules expect from now on, which is from the data's last step. For baskets, the items to suggest.
 
@@ -321,6 +328,8 @@ class Model(_model.Model):
             Keep only the rows that meet this.
         execution : Literal['auto', 'driver', 'cluster']
             Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
+        scratch : str
+            For a Spark Connect server that refuses to persist data: where it may write intermediate files.
         """
 
     def explain(  # type: ignore[override]
@@ -337,6 +346,7 @@ class Model(_model.Model):
         time_format: str | None = None,
         where: str | None = None,
         execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
+        scratch: str | None = None,
     ) -> DataFrame:
         """When and where one rule held and failed.
 
@@ -391,6 +401,8 @@ class Model(_model.Model):
             Keep only the rows that meet this.
         execution : Literal['auto', 'driver', 'cluster']
             Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
+        scratch : str
+            For a Spark Connect server that refuses to persist data: where it may write intermediate files.
         """
 
 def compare(
@@ -488,6 +500,7 @@ def inspect(
     itemsets: Literal['all', 'closed', 'maximal'] | None = 'all',
     algorithm: Literal['auto', 'e-apriori', 'eh-apriori', 'ea-apriori', 'pwm'] | None = 'auto',
     execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
+    scratch: str | None = None,
     hash_buckets: int | None = 8388608,
     max_itemsets: int | None = 20000000,
     rules: bool | None = True,
@@ -639,6 +652,8 @@ def inspect(
         The search method. It changes the speed, never the tables.
     execution : Literal['auto', 'driver', 'cluster']
         Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
+    scratch : str
+        For a Spark Connect server that refuses to persist data: where it may write intermediate files.
     hash_buckets : int
         The number of buckets that eh-apriori hashes pairs into.
     max_itemsets : int
@@ -779,6 +794,7 @@ def mine(
     itemsets: Literal['all', 'closed', 'maximal'] | None = 'all',
     algorithm: Literal['auto', 'e-apriori', 'eh-apriori', 'ea-apriori', 'pwm'] | None = 'auto',
     execution: Literal['auto', 'driver', 'cluster'] | None = 'auto',
+    scratch: str | None = None,
     hash_buckets: int | None = 8388608,
     max_itemsets: int | None = 20000000,
     rules: bool | None = True,
@@ -940,6 +956,8 @@ def mine(
         The search method. It changes the speed, never the tables.
     execution : Literal['auto', 'driver', 'cluster']
         Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.
+    scratch : str
+        For a Spark Connect server that refuses to persist data: where it may write intermediate files.
     hash_buckets : int
         The number of buckets that eh-apriori hashes pairs into.
     max_itemsets : int

@@ -15,6 +15,7 @@ ITEMSET_LENGTH = 62
 HIERARCHY_LINKS = 2_000_000
 SHUFFLE_STEPS = 10_000_000
 MOST_BINS = 200
+UPLOAD_BYTES = 100 * 2**20  # of input files that a Spark Connect server cannot see
 ARCHIVE_BYTES, WORKBOOK_BYTES = 2**31, 2**29  # uncompressed, of all the input's files together
 
 # The scorecard leaves out the lowest confidences where their rules would fire more often than both of these.

@@ -31,7 +31,7 @@ def same(a, b):
 
 @pytest.mark.parametrize("writer", ["driver", "threads", "executors"])
 def test_a_saved_model_loads_whole_and_can_be_saved_over_itself(model, tmp_path, monkeypatch, writer):
-    monkeypatch.setattr("intertx_spark.api.model.is_one_machine", lambda _: writer == "threads")
+    monkeypatch.setattr("intertx_spark.cluster.classic.is_one_machine", lambda _: writer == "threads")
     with tuned(Tuning(written_by_the_driver=100 * (writer == "driver"))):
         model.save(tmp_path / "out")
     loaded = itx.load(tmp_path / "out")
@@ -58,8 +58,7 @@ def test_the_session_is_left_as_it_was_and_the_input_is_read_once(spark):
     rows = context.parallelize([(1, "p"), (2, "q")], 1).map(lambda row: reads.add(1) or row).toDF("t int, item string")
     context.setJobDescription("the caller's")
     settings, stored = spark.sql("SET").collect(), set(context._jsc.getPersistentRDDs())
-    # Without a numeric step, the first rows would also be searched for dates such as 20240131.
-    options = {"time": "t", "step": 1, "items": "item", "maxspan": 1, "min_count": 1}
+    options = {"time": "t", "items": "item", "maxspan": 1, "min_count": 1}
     model = itx.mine(rows, **options, timezone="Asia/Tokyo", where="t > 0")
     assert [row.rule for row in model.rules.collect()] == ["p@0 => q@1"]
     assert (spark.sql("SET").collect(), set(context._jsc.getPersistentRDDs()) - stored) == (settings, set())

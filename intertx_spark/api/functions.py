@@ -12,16 +12,17 @@ from pyspark.sql.pandas.types import to_arrow_type
 
 from intertx_spark.api.model import Model, Tables
 from intertx_spark.cluster import loading
+from intertx_spark.cluster.backends import resources_of
 from intertx_spark.cluster.frames import frame_of
-from intertx_spark.cluster.resources import SparkResources, named_jobs
+from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.errors import IntertxError
 from intertx_spark.kernels.jit import never_compiled
+from intertx_spark.mining.database.fragments import LoadedInput
 from intertx_spark.mining.database.hierarchy import Hierarchy
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.inspection import inspect_loaded
 from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.mining.miner import MiningSpec, mine_loaded, nothing_found
-from intertx_spark.mining.result import MiningResult
 from intertx_spark.model.applying import Applier
 from intertx_spark.model.comparing.comparison import Comparison
 from intertx_spark.model.comparing.runs import Run
@@ -34,7 +35,7 @@ from intertx_spark.prepare.labels import check_label, commonest_labels
 from intertx_spark.prepare.measurements.merged_files import merged_files_notes
 from intertx_spark.prepare.measurements.sentinels import sentinel_notes
 from intertx_spark.prepare.region import allowed_offsets
-from intertx_spark.prepare.rows import PreparedInput, prepare
+from intertx_spark.prepare.rows import PreparedInput, as_dates, prepare
 from intertx_spark.prepare.time_column import day_in_where
 from intertx_spark.readers.hierarchy_table import read_hierarchy
 from intertx_spark.storage.folders import MODEL_TABLES, open_result
@@ -47,10 +48,7 @@ def _session(source: Any, spark: SparkSession | None) -> SparkSession:
         raise IntertxError("The input is a pandas-on-Spark DataFrame. Pass its to_spark().")
     if type(source).__module__.startswith("pyspark.sql"):
         spark = getattr(source, "sparkSession", spark)
-    session = spark or SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
-    if ".connect." in type(session).__module__:
-        raise IntertxError("intertx does not run on Spark Connect, which has no RDDs. Use a classic SparkSession.")
-    return session
+    return spark or SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
 
 
 def _job(spark: SparkSession, prepared: PreparedInput, links: pa.Table | None) -> MiningSpec:
@@ -68,12 +66,19 @@ def _job(spark: SparkSession, prepared: PreparedInput, links: pa.Table | None) -
     return MiningSpec(options, window, hierarchy, text_items, day_in_where=in_where)
 
 
-def _prepare(spark: SparkSession, source: Any, given: Options) -> tuple[PreparedInput, MiningSpec, pa.Table | None]:
+def _load(
+    resources: SparkResources, source: Any, given: Options
+) -> tuple[PreparedInput, MiningSpec, LoadedInput | None, pa.Table | None]:
     """Also returns the labels of a product list. If it has them, the input needs no such column."""
+    spark = resources.spark
     links, labels = read_hierarchy(spark, given)
-    prepared = prepare(spark, source, given if labels is None else replace(given, label=None))
+    prepared = prepare(spark, source, given if labels is None else replace(given, label=None), dates_later=True)
     job = _job(spark, prepared, links)
-    return prepared, job if labels is None else replace(job, options=replace(job.options, label=given.label)), labels
+    loaded = loading.load(prepared, len(job.window), resources)
+    if loaded and (dated := as_dates(prepared, loaded.input_stats.first_step, loaded.input_stats.last_step)):
+        prepared, job, loaded = dated, _job(spark, dated, links), loading.load(dated, len(job.window), resources)
+    job = job if labels is None else replace(job, options=replace(job.options, label=given.label))
+    return prepared, job, loaded, labels
 
 
 def _with_notes_on_readings(facts: dict[str, Any], prepared: PreparedInput) -> dict[str, Any]:
@@ -82,16 +87,6 @@ def _with_notes_on_readings(facts: dict[str, Any], prepared: PreparedInput) -> d
     options = prepared.options
     notes = [*sentinel_notes(prepared.frame, options), *merged_files_notes(prepared.table.frame, options)]
     return facts | {"notes": [*notes, *facts["notes"]]}
-
-
-def _find(spark: SparkSession, prepared: PreparedInput, job: MiningSpec, progress: Progress) -> MiningResult:
-    with SparkResources(spark.sparkContext) as resources:
-        loaded = loading.load(prepared, len(job.window), resources)
-        return (
-            mine_loaded(loaded, job, progress)
-            if loaded
-            else nothing_found(job, to_arrow_type(prepared.row_items.item_type))
-        )
 
 
 @takes_options(Options)
@@ -140,11 +135,14 @@ def mine(
     started, given = time.perf_counter(), Options.parse(options)
     check_threshold(given)
     spark = _session(source, spark)
-    with named_jobs(spark.sparkContext, progress) as announce:
+    with resources_of(spark) as resources, resources.running(progress, given.scratch) as announce:
         note = ". This first run also compiles the kernels" if never_compiled() else ""
         announce(f"Reading the input{note}")
-        prepared, job, labels = _prepare(spark, source, given)
-        result = _find(spark, prepared, job, announce)
+        with resources_of(spark) as training:
+            prepared, job, loaded, labels = _load(training, source, given)
+            item_type = to_arrow_type(prepared.row_items.item_type)
+            result = mine_loaded(loaded, job, announce) if loaded else nothing_found(job, item_type)
+            del loaded
         learned = {"hierarchy": job.hierarchy.links} if job.hierarchy else {}
         if job.options.label:
             items = result.dictionary.item
@@ -158,7 +156,6 @@ def mine(
             **prepared.learned(),
             **_with_notes_on_readings(result.summary, prepared),
         }
-        item_type = to_arrow_type(prepared.row_items.item_type)
         if job.hierarchy or not pa.types.is_integer(item_type):
             item_type = result.dictionary.item.type
         decoder = TableDecoder(labelled(result.dictionary, learned.get("labels")), job.options, item_type)
@@ -204,10 +201,10 @@ def inspect(
     (9, {'min_support': 0.2, 'min_count': 2, 'items': 3, 'pairs': 3})
     """
     given, spark = Options.parse(options), _session(source, spark)
-    with named_jobs(spark.sparkContext, progress) as announce, SparkResources(spark.sparkContext) as resources:
+    with resources_of(spark) as resources, resources.running(progress, given.scratch) as announce:
         announce("Reading the input")
-        prepared, job, _ = _prepare(spark, source, given)
-        facts = inspect_loaded(loading.load(prepared, len(job.window), resources), job, announce)
+        prepared, job, loaded, _ = _load(resources, source, given)
+        facts = inspect_loaded(loaded, job, announce)
         return prepared.learned() | _with_notes_on_readings(facts, prepared)
 
 
@@ -296,4 +293,4 @@ def compare(
     models = [each if isinstance(each, Model) else load(each, spark) for each in (old, new)]
     comparison = Comparison(*(Run(model.summary, model._tables, model._learned) for model in models))
     decoder = comparison.decoder
-    return frame_of(spark, SparkResources(spark.sparkContext), comparison.rows(), decoder, decoder.schema)
+    return frame_of(resources_of(spark), comparison.rows(), decoder, decoder.schema)

@@ -2,6 +2,7 @@
 
 import warnings
 import weakref
+from contextlib import AbstractContextManager
 from datetime import date
 from os import PathLike
 from threading import Thread
@@ -10,7 +11,8 @@ from typing import Any, Self
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from intertx_spark.cluster.resources import SparkResources, is_one_machine, named_jobs
+from intertx_spark.cluster.backends import resources_of
+from intertx_spark.cluster.resources import Announce, SparkResources
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.paths import location
 from intertx_spark.mining.itemsets.params import Progress
@@ -23,6 +25,7 @@ from intertx_spark.options.declarations import CHANGEABLE, FOR_PREDICT, Options
 from intertx_spark.options.filters import Filters
 from intertx_spark.options.signatures import takes_options
 from intertx_spark.report import REPORT, notebook_summary, render
+from intertx_spark.sessions import is_connect
 from intertx_spark.storage import folders
 from intertx_spark.storage.saved import SavedResult
 
@@ -69,7 +72,7 @@ class Model:
         """Use `mine` or `load` to get a model. `learned` holds the hierarchy and the items' labels, if any."""
         self.summary = summary
         self._spark, self._tables, self._learned = spark, tables, learned
-        self._resources = SparkResources(spark.sparkContext)
+        self._resources = resources_of(spark)
         self._frames: dict[str, DataFrame] = {}
         weakref.finalize(self, _free_in_background, self._resources).atexit = False
 
@@ -164,12 +167,18 @@ class Model:
         Row(source='cloud', target='rain', rule='cloud@0 => rain@1')
         """
         labels = self._learned.get("labels")
-        return links_frame(self._spark, self._resources, self._tables["rules"], self.summary, labels)
+        return links_frame(self._resources, self._tables["rules"], self.summary, labels)
 
     def _frame(self, table: str) -> DataFrame:
         if table not in self._frames:
-            self._frames[table] = self._tables[table].frame(self._spark, self._resources)
+            self._frames[table] = self._tables[table].frame(self._resources)
         return self._frames[table]
+
+    def _running(
+        self, resources: SparkResources, options: dict[str, Any], progress: Progress | None = None
+    ) -> AbstractContextManager[Announce]:
+        scratch = Options.parse({"scratch": options.get("scratch")}).scratch
+        return resources.running(progress, scratch or self.summary["options"].get("scratch"))
 
     def _applier(self) -> Applier:
         return Applier(self._spark, self.summary, self._tables["rules"], self._learned)
@@ -238,7 +247,7 @@ class Model:
         >>> model.evaluated(log.assign(day=log.day + 9)).summary["evaluation"]["transactions"]
         9
         """
-        with named_jobs(self._spark.sparkContext, progress) as announce:
+        with resources_of(self._spark) as resources, self._running(resources, options, progress) as announce:
             rules, summary = self._applier().evaluate(source, options, announce)
         return Model(self._spark, summary, {**self._tables, "rules": rules}, self._learned)
 
@@ -338,10 +347,11 @@ class Model:
         >>> model.predict(today).select("day", "item", "confidence").collect()
         [Row(day=21, item='rain', confidence=1.0)]
         """
-        with named_jobs(self._spark.sparkContext) as announce:
+        with self._running(self._resources, options) as announce:
             announce("Predicting")
             options |= {"as_of": as_of, "partition_column": partition_column}
-            return self._applier().predict(source, options, every_step, top, self._resources)
+            forecasts = self._applier().predict(source, options, every_step, top, self._resources)
+        return self._resources.needed_by(forecasts, self)
 
     @takes_options(Options, FOR_PREDICT)
     def explain(self, rule: str, source: Any = None, **options: Any) -> DataFrame:
@@ -376,9 +386,10 @@ class Model:
         >>> [tuple(row) for row in model.explain("cloud@0 => rain@1", log[:7]).orderBy("day").collect()]
         [(0, True), (3, True), (6, False)]
         """
-        with named_jobs(self._spark.sparkContext) as announce:
+        with self._running(self._resources, options) as announce:
             announce("Explaining the rule")
-            return explain(self._applier(), rule, source, options, self._resources)
+            rows = explain(self._applier(), rule, source, options, self._resources)
+        return self._resources.needed_by(rows, self)
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write the tables as Parquet, with summary.json and report.html, to a folder that `load` can open.
@@ -396,11 +407,11 @@ class Model:
         >>> len(pd.read_parquet("sky-rules/rules"))
         2
         """
-        with named_jobs(self._spark.sparkContext) as announce:
+        with self._resources.running() as announce:
             announce("Saving the result")
-            context = self._spark.sparkContext
-            local = is_one_machine(context) and isinstance(location(str(path), self._spark), LocalLocation)
-            threads = min(context.defaultParallelism, _MOST_WRITERS) * local
+            # A Connect client's own disk is out of the executors' reach.
+            cores = self._resources.driver_cores or is_connect(self._spark)
+            threads = min(cores, _MOST_WRITERS) * isinstance(location(str(path), self._spark), LocalLocation)
             on_driver = {name: table.for_the_driver(threads) for name, table in self._tables.items()}
             tables = {name: self._frame(name) if table is None else table for name, table in on_driver.items()}
             saved = folders.save(str(path), self._spark, tables | self._learned, self.summary, overwrite, self._report)

@@ -8,7 +8,7 @@ import click
 
 from intertx_spark.options import Options
 
-JOB = "Job"
+JOB, REMOTE = "Job", "remote"
 
 
 class Flag(click.Option):
@@ -17,6 +17,27 @@ class Flag(click.Option):
     def __init__(self, *names: str, group: str = JOB, **settings: Any) -> None:
         super().__init__(names, default=None, **settings)
         self.group = group
+
+
+def use_remote(url: str | None) -> None:
+    """Names the Spark Connect server for this command, unless one is named already."""
+    if url is not None and (context := click.get_current_context(silent=True)):
+        context.meta.setdefault(REMOTE, url)
+
+
+def remote_url() -> str | None:
+    context = click.get_current_context(silent=True)
+    return context.meta.get(REMOTE) if context else None
+
+
+def remote_flag() -> Flag:
+    return Flag(
+        "--remote",
+        metavar="URL",
+        expose_value=False,
+        callback=lambda _context, _flag, url: use_remote(url),
+        help="Run on this Spark Connect server, such as sc://host:15002. By default, on the one in SPARK_REMOTE.",
+    )
 
 
 def spelling(declared: Field) -> str:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from intertx_spark.cli.flags import use_remote
 from intertx_spark.errors import IntertxError, is_bad_path, suggestion
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_threshold, first_conflict
 
-JOB_KEYS = ("input", "output", "overwrite")
+JOB_KEYS = ("input", "output", "overwrite", "remote")
 # These exclude each other, so a flag for one also overrides the file's value for the other.
 ALTERNATIVES = ({"min_support", "min_count"}, {"weights", "half_life"}, {"input", "table"})
 
@@ -52,7 +53,9 @@ def merge(file: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
 
 def settings_of(config: str | None, flags: dict[str, Any]) -> dict[str, Any]:
     """The job file's settings, if there is a file, overridden by the flags that were typed."""
-    return merge({} if config is None else read_job_file(config), flags)
+    settings = merge({} if config is None else read_job_file(config), flags)
+    use_remote(settings.get("remote"))
+    return settings
 
 
 def check_source(inputs: list[str], options: Options) -> None:

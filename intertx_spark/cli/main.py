@@ -15,6 +15,7 @@ from intertx_spark.cli.commands.mine import mine
 from intertx_spark.cli.commands.predict import predict
 from intertx_spark.cli.commands.report import report
 from intertx_spark.cli.commands.show import show
+from intertx_spark.cli.flags import remote_flag
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.fs.credentials import redact
@@ -23,8 +24,13 @@ from intertx_spark.storage.lock import announce_wait
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
+def _with_remote(command: click.Command) -> click.Command:
+    command.params.append(remote_flag())
+    return command
+
+
 @click.group(
-    commands=[mine, inspect, evaluate, explain, predict, show, compare, report, demo, generate],
+    commands=[*map(_with_remote, [mine, inspect, evaluate, explain, predict, show, compare, report, demo, generate])],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="intertx")

@@ -1,1 +1,1 @@
-"""The Spark side of the miner: it loads rows, runs tasks over blocks and builds DataFrames. Only it uses RDDs."""
+"""The Spark side of the miner: it loads rows, runs tasks over blocks and builds DataFrames."""

@@ -1,12 +1,12 @@
-"""The miner's `Bag` and `Workers` interfaces, implemented on RDDs."""
+"""The miner's `Bag` and `Workers` interfaces on Spark. Each backend supplies the few operations that they need."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from py4j.protocol import Py4JJavaError
-from pyspark import RDD, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
@@ -38,10 +38,14 @@ def _finished(finish: MaybeBroadcast, pairs: Keyed) -> Iterator:
     return ((key, function(key, value)) for key, value in pairs)
 
 
-def collected(distributed: RDD | DataFrame) -> list:
+def collected(distributed: Any) -> list:
     """`collect`, but errors that users must act on are raised as themselves and not as text in a JVM's trace."""
+    return with_known_errors(distributed.collect)
+
+
+def with_known_errors(job: Callable[[], U]) -> U:
     try:
-        return distributed.collect()
+        return job()
     except (Py4JJavaError, PySparkException) as error:
         for known in (RunFailure(SOURCE_CHANGED), too_many_items(), too_large_for_driver()):
             if str(known) in str(error):
@@ -49,26 +53,41 @@ def collected(distributed: RDD | DataFrame) -> list:
         raise
 
 
-@dataclass
 class SparkBag(Bag[T]):
-    rdd: RDD
     resources: SparkResources
     in_memory = False
 
-    def map(self, function: Callable[[T], U]) -> Bag[U]:
-        return SparkBag(self.rdd.mapPartitions(partial(_each, self.resources.send(function))), self.resources)
+    @abstractmethod
+    def map_partitions(self, function: Callable[[Iterable], Iterator]) -> "SparkBag": ...
 
-    def kept(self) -> Bag[T]:
-        return SparkBag(self.resources.keep(self.rdd), self.resources)
+    @abstractmethod
+    def partition_by(self, partitions: int, partition_of: Callable[[Any], int]) -> "SparkBag":
+        """Moves each pair of key and value to its key's partition."""
+
+    @abstractmethod
+    def reduce_by_key(self, combine: Callable[[Any, Any], Any]) -> "SparkBag": ...
+
+    @abstractmethod
+    def elements(self) -> list[T]: ...
+
+    @abstractmethod
+    def as_frame(self) -> DataFrame:
+        """One column, of the elements pickled."""
+
+    def _for_one_job(self) -> SparkResources:
+        return type(self.resources)(self.resources.spark)
+
+    def map(self, function: Callable[[T], U]) -> Bag[U]:
+        return self.map_partitions(partial(_each, self.resources.send(function)))
 
     def shuffle(self, route: Callable[[T], Keyed], build: Callable[[int, list], U], homes: Sequence[int]) -> Bag[U]:
-        pieces = self.rdd.mapPartitions(partial(_all_of_each, self.resources.send(route)))
-        arrived = pieces.partitionBy(max(homes) + 1, lambda number: homes[number])
-        return SparkBag(arrived.mapPartitions(partial(_built, self.resources.send(build))), self.resources)
+        pieces = self.map_partitions(partial(_all_of_each, self.resources.send(route)))
+        arrived = pieces.partition_by(max(homes) + 1, lambda number: homes[number])
+        return arrived.map_partitions(partial(_built, self.resources.send(build)))
 
     def collect(self, function: Callable[[T], U]) -> list[U]:
-        with SparkResources(self.rdd.context) as resources:
-            return collected(self.rdd.mapPartitions(partial(_each, resources.send(function))))
+        with self._for_one_job() as resources:
+            return self.map_partitions(partial(_each, resources.send(function))).elements()
 
     def reduce(
         self,
@@ -77,20 +96,19 @@ class SparkBag(Bag[T]):
         finish: Callable[[Any, Any], U],
         small: bool,
     ) -> dict[Any, U]:
-        with SparkResources(self.rdd.context) as resources:
-            pairs = self.rdd.mapPartitions(partial(_all_of_each, resources.send(task)))
+        with self._for_one_job() as resources:
+            pairs = self.map_partitions(partial(_all_of_each, resources.send(task)))
             if small:
-                return dict(merged(group, combine, finish) for group in by_key(collected(pairs)).items())
-            summed = pairs.reduceByKey(combine, self.rdd.getNumPartitions())
-            return dict(collected(summed.mapPartitions(partial(_finished, resources.send(finish)))))
+                return dict(merged(group, combine, finish) for group in by_key(pairs.elements()).items())
+            summed = pairs.reduce_by_key(combine)
+            return dict(summed.map_partitions(partial(_finished, resources.send(finish))).elements())
 
 
 @dataclass(frozen=True)
 class Executors:
-    context: SparkContext
+    resources: SparkResources
     count: int
     remote: bool = True
 
     def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]:
-        with SparkResources(self.context) as resources:
-            return SparkBag[Any](self.context.parallelize(parts, len(parts)), resources).collect(function)
+        return self.resources.parallelize(parts).collect(function)

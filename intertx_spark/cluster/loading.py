@@ -12,14 +12,14 @@ from pyspark.sql.types import ArrayType
 
 from intertx_spark import limits
 from intertx_spark.cluster import packing
-from intertx_spark.cluster.bag import Executors, SparkBag, collected
-from intertx_spark.cluster.resources import SparkResources, is_one_machine
-from intertx_spark.errors import RunFailure
-from intertx_spark.mining.bag import MemoryBag, Threads, Workers, unchanged
+from intertx_spark.cluster.bag import Executors, collected
+from intertx_spark.cluster.resources import SparkResources
+from intertx_spark.mining.bag import Bag, MemoryBag, Threads, Workers, unchanged
 from intertx_spark.mining.database import hashing
 from intertx_spark.mining.database.fragments import InputStats, LoadedInput
 from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.rows import PreparedInput
+from intertx_spark.sessions import setting
 from intertx_spark.sql.expressions import reading_rows
 from intertx_spark.sql.settings import by_default
 
@@ -30,7 +30,7 @@ _COMPILED_METHODS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
 
 def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
     """Lifts the limit on an Arrow batch's bytes. Spark 4 checks it after every row, which doubles the cost."""
-    if rows.sparkSession.conf.get(_BATCH_ROWS, None) is not None:
+    if setting(rows.sparkSession, _BATCH_ROWS) is not None:
         return nullcontext()  # the caller's batches may rely on the limit in bytes
     settings = {"spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1)}
     if any(isinstance(column.dataType, ArrayType) for column in rows.schema):
@@ -79,11 +79,9 @@ class _Stored:
         hashing.check_unchanged((row[0] for row in rows), hashing.digest_sum(self.digests.values()))
         return [[packing.from_bytes(part) for part in row[1:]] for row in rows]
 
-    def bag(self, column: str) -> SparkBag[Any]:
-        rows = self.frame.select("digest", column).rdd
-        if rows.getNumPartitions() <= max(self.digests):
-            raise RunFailure(hashing.SOURCE_CHANGED)
-        return SparkBag(rows.mapPartitionsWithIndex(partial(packing.unpacked, self.digests)), self.resources)
+    def bag(self, column: str) -> Bag[Any]:
+        unpacked = partial(packing.unpacked, self.digests if self.resources.may_recompute(self.frame) else None)
+        return self.resources.bag(self.frame.select("digest", column), unpacked, max(self.digests) + 1)
 
     def _merged_on_executors(self, split: Callable, combine: Callable, finish: Callable) -> dict[int, Any]:
         # The sample has about one in 10,000 of the distinct items.
@@ -108,7 +106,7 @@ class _Stored:
 
 
 def _load(rows: DataFrame, prepared: PreparedInput, slots: int, resources: SparkResources) -> LoadedInput | None:
-    context, tuning, execution = resources.context, resources.tuning, prepared.options.execution
+    tuning, execution = resources.tuning, prepared.options.execution
     frame = packing.packed(resources.coalesced(rows), tuning, for_driver=execution == "driver")
     stored = _Stored(resources.keep(frame), resources).read()
     if not stored.fragments:
@@ -116,11 +114,9 @@ def _load(rows: DataFrame, prepared: PreparedInput, slots: int, resources: Spark
     if execution == "driver" and stored.size > packing.MOST_ON_DRIVER:
         raise packing.too_large_for_driver()
     stored.check_distinct_items()
-    cores, one_machine = context.defaultParallelism, is_one_machine(context)
-    # On one machine the driver's threads have the same cores as Spark's tasks, and cost no job.
-    threads = Threads(cores if one_machine else 1)
+    one_machine, threads = resources.driver_cores > 0, Threads(max(resources.driver_cores, 1))
     use_threads = one_machine if execution == "auto" else execution == "driver"
-    workers: Workers = threads if use_threads else Executors(context, cores)
+    workers: Workers = threads if use_threads else Executors(resources, resources.cores)
     # A cluster has cores that its driver lacks, so the driver takes only small work, which grows with the window.
     work = stored.size * (1 if one_machine else max(slots, 4))
     is_small = work <= tuning.driver_size and stored.items <= tuning.items_on_driver

@@ -74,13 +74,14 @@ def packed(rows: DataFrame, tuning: Tuning, for_driver: bool) -> DataFrame:
     return frame
 
 
-def unpacked(first_read: dict[int, int], partition: int, rows: Iterable[tuple[int, bytes]]) -> Iterator[Any]:
+def unpacked(first_read: dict[int, int] | None, partition: int, rows: Iterable[tuple]) -> Iterator[Any]:
     """Unpickles one partition, and fails at its end if Spark lost it and read other rows the second time."""
     digests = []
     for digest, value in rows:
         digests.append(digest)
         yield from_bytes(value)
-    check_unchanged(digests, first_read.get(partition, 0))
+    if first_read is not None:
+        check_unchanged(digests, first_read.get(partition, 0))
 
 
 def input_stats_shares(shares: int, input_stats: InputStats) -> Iterator[tuple[int, InputStats | pa.Table]]:

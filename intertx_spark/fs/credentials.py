@@ -9,6 +9,7 @@ _CREDENTIALS = [
     (re.compile(r"://[^\s/:]*:(?!\d*/)[^\s@]*@(?:[^\s/]*@)?"), "://"),
     (re.compile(r"(?i)(\b(?:abfss?|wasbs?)://[\w$-]+@(?![^\s/?]*@))|(://)[^\s/?]*@"), r"\1\2"),
     (re.compile(r"(\w:/[^\s?]*)\?[^\s'\"]*"), r"\1"),
+    (re.compile(r"(\bsc://[^\s;]*);[^\s'\"]*"), r"\1"),
     (re.compile(r"(jdbc:oracle:\w+:)[^\s@]+@"), r"\1@"),
 ]
 

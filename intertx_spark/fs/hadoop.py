@@ -13,7 +13,7 @@ from pyspark.sql import SparkSession
 
 from intertx_spark.errors import IntertxError, RunFailure, is_bad_path, transient_cause
 from intertx_spark.fs.credentials import redact
-from intertx_spark.fs.locations import Location
+from intertx_spark.fs.locations import Location, RangeReader
 
 # Py4J sends bytes as text, in one piece, so this bounds what either side holds.
 _TRANSFER_BYTES = 4 << 20
@@ -128,7 +128,14 @@ class HadoopLocation(Location):
     def open(self) -> BinaryIO:
         size = self.size()
         with as_os_errors():
-            return io.BufferedReader(_Reader(self._jvm, self._system.open(self._path), size), _BUFFER_BYTES)
+            stream, read_exactly = self._system.open(self._path), self._jvm.org.apache.commons.io.IOUtils.toByteArray
+
+        @as_os_errors()
+        def read(start: int, count: int) -> bytes:
+            stream.seek(start)
+            return read_exactly(stream, min(count, _TRANSFER_BYTES))
+
+        return io.BufferedReader(RangeReader(read, size, as_os_errors()(lambda: stream.close())), _BUFFER_BYTES)
 
     @contextmanager
     def create(self) -> Iterator[BinaryIO]:
@@ -163,7 +170,7 @@ class HadoopLocation(Location):
                 self._system.delete(self._path, False)
 
 
-class _Stream(io.RawIOBase):
+class _Writer(io.RawIOBase):
     """A stream in the JVM as a Python file."""
 
     def __init__(self, stream: Any) -> None:
@@ -175,37 +182,6 @@ class _Stream(io.RawIOBase):
             with as_os_errors():
                 self._stream.close()
 
-
-class _Reader(_Stream):
-    def __init__(self, jvm: Any, stream: Any, size: int) -> None:
-        super().__init__(stream)
-        self._read_exactly, self._size = jvm.org.apache.commons.io.IOUtils.toByteArray, size
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        count = min(len(buffer), self._size - self._position, _TRANSFER_BYTES)
-        if count <= 0:
-            return 0
-        with as_os_errors():
-            self._stream.seek(self._position)
-            buffer[:count] = self._read_exactly(self._stream, count)
-        self._position += count
-        return count
-
-    def readall(self) -> bytes:
-        return b"".join(iter(lambda: self.read(_TRANSFER_BYTES), b""))
-
-
-class _Writer(_Stream):
     def writable(self) -> bool:
         return True
 
@@ -220,13 +196,13 @@ class _Writer(_Stream):
         return len(piece)
 
 
-def _configuration(spark: SparkSession) -> Any:
+def hadoop_configuration(spark: SparkSession) -> Any:
     """Hadoop's settings with the session's own on top, as Spark's readers and writers see them."""
     return spark._jsparkSession.sessionState().newHadoopConf()
 
 
 def default_is_local(spark: SparkSession) -> bool:
-    return bool(re.match(r"file:|local$", _configuration(spark).get("fs.defaultFS", "file:///")))
+    return bool(re.match(r"file:|local$", hadoop_configuration(spark).get("fs.defaultFS", "file:///")))
 
 
 def hadoop_location(text: str, spark: SparkSession) -> Location:
@@ -234,7 +210,7 @@ def hadoop_location(text: str, spark: SparkSession) -> Location:
     try:
         with as_os_errors():
             path = jvm.org.apache.hadoop.fs.Path(text)
-            system = path.getFileSystem(_configuration(spark))
+            system = path.getFileSystem(hadoop_configuration(spark))
             return HadoopLocation(jvm, system, system.makeQualified(path))
     except OSError as error:
         if not is_bad_path(error):

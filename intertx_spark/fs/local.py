@@ -22,12 +22,15 @@ class LocalLocation(Location):
     def __str__(self) -> str:
         return str(self.path)
 
+    def _at(self, path: Path) -> "LocalLocation":
+        return LocalLocation(path)
+
     @property
     def parent(self) -> "LocalLocation":
-        return LocalLocation(self.path.parent)
+        return self._at(self.path.parent)
 
     def __truediv__(self, name: str) -> "LocalLocation":
-        return LocalLocation(self.path / name)
+        return self._at(self.path / name)
 
     def exists(self) -> bool:
         return self.path.exists()

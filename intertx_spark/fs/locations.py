@@ -1,13 +1,17 @@
 """Files and folders, on the local disk or on any file system that Spark knows. Failures are OSError on both."""
 
+import io
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from fnmatch import fnmatchcase
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from intertx_spark.fs.credentials import redact
 from intertx_spark.stopping import afterwards
+
+T = TypeVar("T")
 
 
 class Location(ABC):
@@ -15,6 +19,7 @@ class Location(ABC):
 
     name: str
     plain_uri: str  # for Spark's writers, which take every character as it is
+    is_on_server = False  # of Spark Connect, so that each step is a Spark job
 
     @property
     def uri(self) -> str:
@@ -32,6 +37,10 @@ class Location(ABC):
 
     def __repr__(self) -> str:
         return f"Location({str(self)!r})"
+
+    def nearby(self, function: Callable[[], T]) -> T:
+        """Calls a function that asks much of this file system, in the process that reaches it directly."""
+        return function()
 
     def glob(self) -> list["Location"]:
         """What the path matches as a pattern with `*`, `?`, `[a-z]` and `{a,b}`. A name that exists means itself."""
@@ -101,6 +110,42 @@ class Location(ABC):
     @abstractmethod
     def delete_if_empty(self) -> None:
         """Removes a folder that holds nothing, and leaves any other alone."""
+
+
+class RangeReader(io.RawIOBase):
+    """A file of which `read(start, count)` fetches a part. It may fetch fewer bytes than asked for."""
+
+    def __init__(self, read: Callable[[int, int], bytes], size: int, close: Callable[[], None] = lambda: None) -> None:
+        self._read, self._size, self._close, self._position = read, size, close, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
+        return self._position
+
+    def _next(self, most: int) -> bytes:
+        count = min(most, self._size - self._position)
+        content = self._read(self._position, count) if count > 0 else b""
+        self._position += len(content)
+        return content
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._next(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self._next(self._size), b""))
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            self._close()
 
 
 def new_folders_removed(folder: Location) -> AbstractContextManager[None]:

@@ -20,6 +20,7 @@ class Tuning:
     fragment_item_bytes: int = 8_000_000  # of its distinct items; the JVM copies them often, in a heap of 1 GB
     item_bytes_worth_compressing: int = 2_000_000  # Spark holds 100 rows in its heap while it stores a partition
     largest_in_a_task: int = 64 * 1024  # bytes; a larger value is broadcast
+    largest_in_a_request: int = 24 << 20  # bytes; Spark Connect takes 128 MiB, and a job may carry several values
 
     # Blocks and scans.
     block_size: int = 4_000_000

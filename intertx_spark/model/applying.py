@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from intertx_spark.cluster.backends import resources_of
 from intertx_spark.cluster.frames import frame_of_bag
 from intertx_spark.cluster.loading import load
 from intertx_spark.cluster.resources import SparkResources
@@ -116,7 +117,7 @@ class Applier:
             replace(test.options, algorithm="auto", weight=None),
         )
         test = replace(test, table=replace(test.table, options=options))
-        with SparkResources(self.spark.sparkContext) as resources:
+        with resources_of(self.spark) as resources:
             loaded = load(test, len(rule_set.window), resources)
             progress(f"Testing {sum(map(len, rule_set.batches)):,} rules")
             spec = MiningSpec(options, rule_set.window, self._hierarchy)
@@ -159,7 +160,7 @@ class Applier:
             now = shared_now(loaded, database, prepared.options, step)
             predictor = prediction.Predictor.of(rule_set, database, self.trained, self._item_type, every_step, now)
             task = partial(on_view, predictor.batches, database.context)
-            forecasts = frame_of_bag(self.spark, resources, database.blocks, task, schema)
+            forecasts = frame_of_bag(resources, database.blocks, task, schema)
         if top:
             forecasts = most_confident(forecasts, top, every_step)
         return in_users_terms(forecasts, prepared, names, window.ranged)

@@ -29,7 +29,6 @@ from intertx_spark.options import Options
 from intertx_spark.prepare.forecast_columns import cell_start, named_rows, step_start
 from intertx_spark.prepare.rows import Keep, PreparedInput
 from intertx_spark.sql.expressions import quoted, reading_rows
-from intertx_spark.sql.zones import in_zone
 
 _KEYS = ["series", "series_check"]
 _COMPARED_TEXTS = 500  # difflib is slow
@@ -142,12 +141,12 @@ class Explanation:
             rows = spark.createDataFrame([], from_arrow_schema(encoded))
         else:
             task = partial(on_view, self.explainer.batches, database.context)
-            rows = frame_of_bag(spark, self.resources, database.blocks, task, encoded)
+            rows = frame_of_bag(self.resources, database.blocks, task, encoded)
         if self.names is not None:
             rows = rows.join(self.names, _KEYS)
         columns = [f"{sql} as {quoted(self.column_name(name))}" for name, sql in self._columns().items()]
         columns += ["held", "gap"] if self.has_gaps else ["held"]
-        return in_zone(rows, "UTC", lambda given: given.selectExpr(*columns))
+        return rows.selectExpr(*columns)
 
 
 def explain(applier: Applier, rule: str, source: Any, given: dict[str, Any], resources: SparkResources) -> DataFrame:

@@ -14,7 +14,7 @@ from intertx_spark.mining.apply.profiles import Profile, Profiler, earliest, per
 from intertx_spark.mining.database.build import build_database
 from intertx_spark.model.explaining import Explanation
 from intertx_spark.sql.expressions import quoted
-from intertx_spark.sql.zones import in_zone
+from intertx_spark.sql.times import local_text, offset_text
 
 Figures = dict[str, Any]
 
@@ -26,10 +26,11 @@ def as_json(zone: str) -> Column:
 
 def with_times_as_text(rows: DataFrame, zone: str) -> DataFrame:
     """An instant keeps its offset, without which the hour that autumn repeats would be ambiguous."""
-    forms = {"timestamp": "concat(string({0}), date_format({0}, 'xxx'))", "timestamp_ntz": "string({0})"}
+    instant = f"concat({local_text('{0}', zone)}, {offset_text('{0}', zone)})"
+    forms = {"timestamp": instant, "timestamp_ntz": "string({0})"}
     columns = {quoted(column.name): forms.get(column.dataType.typeName(), "{0}") for column in rows.schema}
     selected = [f"{form.format(name)} as {name}" for name, form in columns.items()]
-    return in_zone(rows, zone, lambda given: given.selectExpr(*selected))
+    return rows.selectExpr(*selected)
 
 
 def _record(firings: int, hits: int) -> Figures:

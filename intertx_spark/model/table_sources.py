@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
 from intertx_spark.cluster.frames import frame_of
 from intertx_spark.cluster.resources import SparkResources
+from intertx_spark.fs.local import LocalLocation
+from intertx_spark.fs.server import server_sees
 from intertx_spark.mining.result import EncodedBatch
 from intertx_spark.mining.tuning import TUNING
 from intertx_spark.model.links import links
 from intertx_spark.model.query import TablePage
 from intertx_spark.model.tables import EncodedPage, TableDecoder
 from intertx_spark.options import Options
+from intertx_spark.sessions import is_connect
 from intertx_spark.storage.folders import MODEL_TABLES
 from intertx_spark.storage.saved import Page, SavedResult
 
@@ -29,8 +32,8 @@ class EncodedTable:
     form: TableDecoder
     batches: list[EncodedBatch]
 
-    def frame(self, spark: SparkSession, resources: SparkResources) -> DataFrame:
-        return frame_of(spark, resources, self.batches, self.form.batch, self.form.schema(self.name))
+    def frame(self, resources: SparkResources) -> DataFrame:
+        return frame_of(resources, self.batches, self.form.batch, self.form.schema(self.name))
 
     def schema(self) -> pa.Schema:
         return self.form.schema(self.name)
@@ -52,7 +55,10 @@ class SavedTable:
     name: str
     saved: SavedResult
 
-    def frame(self, spark: SparkSession, resources: SparkResources) -> DataFrame:
+    def frame(self, resources: SparkResources) -> DataFrame:
+        spark, local = resources.spark, isinstance(self.saved.location, LocalLocation)
+        if is_connect(spark) and local and not server_sees(spark, self.saved.files(self.name)):
+            return _frame_of_table(resources, self.saved.whole(self.name))
         return self.saved.frame(spark, self.name)
 
     def schema(self) -> pa.Schema:
@@ -87,8 +93,11 @@ class _ArrowRows:
         return _ArrowRows(self.rows.take(np.arange(len(self))[rows]))
 
 
+def _frame_of_table(resources: SparkResources, table: pa.Table) -> DataFrame:
+    return frame_of(resources, [_ArrowRows(batch) for batch in table.to_batches()], attrgetter("rows"), table.schema)
+
+
 def links_frame(
-    spark: SparkSession,
     resources: SparkResources,
     rules: EncodedTable | SavedTable,
     summary: dict[str, Any],
@@ -96,5 +105,4 @@ def links_frame(
 ) -> DataFrame:
     """The links as a DataFrame, with the most extra hits first. With no link, it still has all its columns."""
     table = links([TablePage(rules.schema().empty_table()), *rules.pages()], labels, Options.of_run(summary))
-    parts = [_ArrowRows(batch) for batch in table.combine_chunks().to_batches()]
-    return frame_of(spark, resources, parts, attrgetter("rows"), table.schema)
+    return _frame_of_table(resources, table.combine_chunks())

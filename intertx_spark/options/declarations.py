@@ -90,6 +90,8 @@ class Options:
         "The search method. It changes the speed, never the tables.", "auto")
     execution: str = option(ITEMSETS, choice("auto", "driver", "cluster"),
         "Where counting runs: on the driver, or as Spark tasks. By default the input's size decides.", "auto")
+    scratch: str | None = option(ITEMSETS, text("a folder's path or URI", "DIR"),
+        "For a Spark Connect server that refuses to persist data: where it may write intermediate files.")
     hash_buckets: int = option(ITEMSETS, whole(1, limits.HASH_BUCKETS),
         "The number of buckets that eh-apriori hashes pairs into.", 2**23)
     max_itemsets: int = option(ITEMSETS, whole(1, 2**30), "Stop when there are more itemsets than this.", 20_000_000)
@@ -165,6 +167,7 @@ class Options:
         recorded = {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
         if self.hierarchy is not None:
             recorded["hierarchy"] = redact(self.hierarchy) if isinstance(self.hierarchy, str) else "hierarchy"
+        recorded["scratch"] = self.scratch and redact(self.scratch)
         return recorded | {"reader_options": dict.fromkeys(self.reader_options, "***")}
 
     @property
@@ -198,5 +201,5 @@ class Options:
 GROUP_OF = {declared.name: declared.metadata["group"] for declared in fields(Options)}
 # The options that `evaluate` takes. The model fixes the others, so that new data is prepared as its own was.
 CHANGEABLE = [name for name, group in GROUP_OF.items() if group in (READING, HELD_OUT) and name != "holdout_from"]
-CHANGEABLE += ["where", "execution"]
+CHANGEABLE += ["where", "execution", "scratch"]
 FOR_PREDICT = [name for name in CHANGEABLE if GROUP_OF[name] != HELD_OUT]

@@ -10,7 +10,7 @@ from pyspark.sql import types as T
 from intertx_spark.clock import Clock
 from intertx_spark.prepare.rows import Keep, PreparedInput
 from intertx_spark.sql.expressions import quoted
-from intertx_spark.sql.zones import in_zone
+from intertx_spark.sql.times import wall_clock
 
 
 def cell_start(position: str, size: Fraction, kind: T.DataType) -> str:
@@ -20,13 +20,13 @@ def cell_start(position: str, size: Fraction, kind: T.DataType) -> str:
 
 
 def step_start(step: str, clock: Clock, kind: T.DataType) -> str:
-    """When a step starts, for a session in UTC. Steps of a day or more give dates."""
+    """When a step starts. Steps of a day or more give dates."""
     size = int(clock.step.size)
     if clock.numeric:
         return cell_start(step, clock.step.size, kind)
-    instant = f"timestamp_millis({step} * {int(clock.step.size * 1000)}L + {clock.midnight * 1000}L)"
+    micros = f"({step} * {int(clock.step.size * 1000)}L + {clock.midnight * 1000}L) * 1000"
     return {
-        "second": instant if clock.zoned else f"cast({instant} as timestamp_ntz)",
+        "second": f"timestamp_micros({micros})" if clock.zoned else wall_clock(micros),
         "day": f"date_from_unix_date(int({step} * {size}))",
         "week": f"date_from_unix_date(int({step} * {7 * size} - 3))",
         "month": f"add_months(DATE '1970-01-01', int({step} * {size}))",
@@ -85,4 +85,4 @@ def in_users_terms(forecasts: DataFrame, prepared: PreparedInput, names: DataFra
     if options.time and prepared.clock and options.lagged:
         columns += [f"{step_start('known_at', prepared.clock, prepared.kind(options.time))} as known_at", "steps_ahead"]
     columns += ["item", "rule", "confidence", "lift", "came_true"]
-    return in_zone(forecasts, "UTC", lambda rows: rows.selectExpr(*columns))
+    return forecasts.selectExpr(*columns)

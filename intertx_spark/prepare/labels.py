@@ -7,7 +7,8 @@ from pyspark.sql import functions as F
 from intertx_spark.errors import IntertxError
 from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.readers.text_files import normalized
-from intertx_spark.sql.expressions import item_text, quoted
+from intertx_spark.sql.expressions import quoted
+from intertx_spark.sql.times import item_text
 
 _LISTED_IN_THE_QUERY = 2_000
 _PLAIN = r"\A[!-~](?:[ -~]*[!-~])?\z"  # text that is surely in normal form
@@ -23,7 +24,9 @@ def commonest_labels(prepared: PreparedInput, items: pa.Array) -> pa.Table:
     """`item` and `label`, as text, for those of the items that have a name. Of equally common names, the first wins."""
     options, wanted = prepared.options, items.unique().cast(pa.string())
     assert options.label
-    item, label = (item_text(quoted(name), prepared.kind(name)) for name in (options.items[0], options.label))
+    item, label = (
+        item_text(quoted(name), prepared.kind(name), options.timezone) for name in (options.items[0], options.label)
+    )
     pairs = prepared.frame.selectExpr(f"{item} as item", f"{label} as label").dropna()
     if len(wanted) <= _LISTED_IN_THE_QUERY:
         pairs = pairs.where(F.col("item").isin(wanted.to_pylist()) | ~F.col("item").rlike(_PLAIN))

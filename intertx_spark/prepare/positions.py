@@ -12,7 +12,7 @@ from intertx_spark.clock import DAY, Clock, Span
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
 from intertx_spark.sql.expressions import floor_div, quoted
-from intertx_spark.sql.zones import in_zone
+from intertx_spark.sql.times import days, microseconds, seconds
 
 CALENDAR = (T.DateType, T.TimestampType, T.TimestampNTZType)
 _FOR_NUMBERS = "step and period both as numbers, or for epoch times and yyyyMMdd both as lengths of time, such as 1d"
@@ -33,37 +33,31 @@ def numeric_position(column: str, kind: T.DataType, size: Fraction) -> str:
     return f"if(abs(double({value})) < {float(limits.POSITION * size)!r}D, bigint({position}), null)"
 
 
-def seconds(column: str) -> str:
-    return f"unix_seconds(timestamp({quoted(column)}))"
-
-
-def analysis_zone(clock: Clock | None) -> str:
-    """The session zone in which `time_position` and `seconds` mean what the clock does."""
-    return clock.zone if clock and clock.zoned else "UTC"
-
-
 def time_position(column: str, kind: T.DataType, clock: Clock) -> str:
-    unit, size, day = clock.step.unit, int(clock.step.size), f"date({quoted(column)})"
+    unit, size, time = clock.step.unit, int(clock.step.size), quoted(column)
     if unit == "number":
         return numeric_position(column, kind, clock.step.size)
     if clock.step.size.denominator > 1:
-        elapsed = f"unix_millis(timestamp({quoted(column)})) - {clock.midnight * 1000}L"
+        elapsed = f"{floor_div(microseconds(time, kind), 1000)} - {clock.midnight * 1000}L"
         return f"bigint({floor_div(elapsed, int(clock.step.size * 1000))})"
+    day = days(time, kind, clock.zone)
+    date = f"date_from_unix_date({day})"
     whole = {
-        "second": f"{seconds(column)} - {clock.midnight}L",
-        "day": f"unix_date({day})",
-        "week": floor_div(f"unix_date({day}) + 3", 7),
-        "month": f"(year({day}) - 1970) * 12 + month({day}) - 1",
+        "second": f"{seconds(time, kind)} - {clock.midnight}L",
+        "day": day,
+        "week": floor_div(f"{day} + 3", 7),
+        "month": f"(year({date}) - 1970) * 12 + month({date}) - 1",
     }[unit]
     return f"bigint({floor_div(whole, size)})"
 
 
 def extreme_time(frame: DataFrame, column: str, clock: Clock, end: str) -> Fraction | None:
     """The `min` or `max` of a time column. It is a Spark job."""
-    fractional = isinstance(frame.schema[column].dataType, T.FractionalType)
-    time = f"nanvl({quoted(column)}, null)" if fractional else quoted(column)
-    extreme = f"string({end}({time if clock.numeric else f'unix_micros(timestamp({time}))'}))"
-    found = in_zone(frame, analysis_zone(clock), lambda rows: rows.selectExpr(extreme)).collect()[0][0]
+    kind = frame.schema[column].dataType
+    extreme = (
+        f"{end}(nanvl({quoted(column)}, null))" if isinstance(kind, T.FractionalType) else f"{end}({quoted(column)})"
+    )
+    found = frame.selectExpr(f"string({extreme if clock.numeric else microseconds(extreme, kind)})").collect()[0][0]
     return None if found is None or "Inf" in found else Fraction(found) / (1 if clock.numeric else 10**6)
 
 
@@ -104,7 +98,7 @@ def aligned(clock: Clock, frame: DataFrame, column: str, options: Options) -> Cl
     """Sets the midnight from which steps shorter than a day are counted. If the day matters, a job finds the first."""
     spans = [clock.step, *([Span.parse(options.period)] if options.period else [])]
     short = [span.size for span in spans if span.unit == "second" and span.size.numerator > 1]
-    if not short or (analysis_zone(clock) == "UTC" and all(DAY % size == 0 for size in short)):
+    if not short or ((not clock.zoned or clock.zone == "UTC") and all(DAY % size == 0 for size in short)):
         return clock
     first = extreme_time(frame, column, clock, "min")
     return clock if first is None else replace(clock, midnight=clock.standard_midnight(first))

@@ -5,7 +5,7 @@ from numpy import ndarray
 from pyspark.sql import SparkSession
 
 from intertx_spark.options import Options
-from intertx_spark.sql.expressions import quoted, users_sql
+from intertx_spark.sql.expressions import analysed, quoted, users_sql
 
 
 def allowed_offsets(spark: SparkSession, options: Options) -> ndarray:
@@ -18,6 +18,6 @@ def allowed_offsets(spark: SparkSession, options: Options) -> ndarray:
         for name, (size, stride) in zip(options.dimensions, axes, strict=True)
     ]
     with users_sql("region", options.region):
-        cells = spark.range(1, allowed.size, 1, 1).selectExpr("id as __cell", *offsets).where(options.region)
+        cells = analysed(spark.range(1, allowed.size, 1, 1).selectExpr("id as __cell", *offsets).where(options.region))
     allowed.flat[[0, *(row[0] for row in cells.select("__cell").collect())]] = True
     return allowed

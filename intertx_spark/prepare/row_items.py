@@ -9,7 +9,8 @@ from intertx_spark.items.normal_form import BLANKS
 from intertx_spark.options import Options
 from intertx_spark.prepare.cell_lists import split_cell
 from intertx_spark.readers.types.numerals import is_missing
-from intertx_spark.sql.expressions import any_of, item_text, literal, quoted
+from intertx_spark.sql.expressions import any_of, literal, quoted
+from intertx_spark.sql.times import item_text
 
 _TRUE, _FALSE = "('true', '1', '1.0', '1,0', 'yes', 'y', 't')", "('false', '0', '0.0', '0,0', 'no', 'n', 'f', '?', '')"
 _BETWEEN_FLAGS = literal("\x1f")
@@ -41,7 +42,7 @@ class RowItems:
 
     def _text(self, option: str, column: str) -> str:
         """Trimmed here, as its ends will lie inside an item. The rest of the normal form comes with the item's."""
-        text = item_text(quoted(column), self._scalar(option, column, self.kinds[column]))
+        text = item_text(quoted(column), self._scalar(option, column, self.kinds[column]), self.options.timezone)
         return f"nullif(btrim({text}, {literal(BLANKS)}), '')"
 
     @property
@@ -68,9 +69,10 @@ class RowItems:
             if kind == element:
                 return self._split(name, separator)
             return f"flatten(transform(array_compact({name}), cell -> {self._split('cell', separator)}))"
-        if not isinstance(element, T.FloatType | T.DoubleType):
+        if not isinstance(element, T.FloatType | T.DoubleType | T.TimestampType):
             return f"cast({name} as {item if kind == element else f'array<{item}>'})"
-        return item_text(name, kind) if kind == element else f"transform({name}, x -> {item_text('x', element)})"
+        text = item_text(name if kind == element else "x", element, self.options.timezone)
+        return text if kind == element else f"transform({name}, x -> {text})"
 
     def _own_arrays(self) -> list[str]:
         item = self.item_type.simpleString()

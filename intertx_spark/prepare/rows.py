@@ -18,14 +18,15 @@ from intertx_spark.options.checks import check_together
 from intertx_spark.prepare.measurements.bins import binned, learn_bins
 from intertx_spark.prepare.measurements.changes import moves, streams
 from intertx_spark.prepare.measurements.readings import Readings, measures_of, number
-from intertx_spark.prepare.positions import aligned, analysis_zone, clock_for, numeric_position, time_position
+from intertx_spark.prepare.positions import aligned, clock_for, numeric_position, time_position
 from intertx_spark.prepare.row_items import RowItems
-from intertx_spark.prepare.time_column import with_derived_time, with_numbers_as_times
+from intertx_spark.prepare.time_column import dates_can_wait, with_derived_time, with_numbers_as_times
 from intertx_spark.prepare.time_cuts import TimeSpan, kept
 from intertx_spark.readers.missing_values import without_missing
 from intertx_spark.readers.raw import FAULTY, HIDDEN
 from intertx_spark.readers.sources import Table, read
-from intertx_spark.sql.expressions import any_of, is_value, quoted, reading_rows, users_sql
+from intertx_spark.readers.types.numeric_times import may_be_dates
+from intertx_spark.sql.expressions import analysed, any_of, is_value, quoted, reading_rows, users_sql
 from intertx_spark.sql.zones import in_zone
 
 Keep = Callable[[DataFrame], DataFrame]
@@ -36,10 +37,11 @@ def _derived(table: Table) -> Table:
     def query(rows: DataFrame) -> DataFrame:
         for name, expression in table.options.derive.items():
             with users_sql(f"derive {name}", expression):
-                rows = rows.withColumn(name, F.expr(expression))
+                rows = analysed(rows.withColumn(name, F.expr(expression)))
         return without_missing(rows, table.options, table.options.derive)
 
-    return replace(table, frame=in_zone(table.frame, table.options.timezone, query)) if table.options.derive else table
+    sql = table.options.derive.values()
+    return replace(table, frame=in_zone(table.frame, table.options.timezone, query, sql)) if sql else table
 
 
 def _filtered(table: Table) -> Table:
@@ -48,9 +50,9 @@ def _filtered(table: Table) -> Table:
 
     def query(rows: DataFrame) -> DataFrame:
         with users_sql("where", where):
-            return kept(rows, where)
+            return analysed(kept(rows, where))
 
-    return replace(table, frame=in_zone(table.frame, table.options.timezone, query))
+    return replace(table, frame=in_zone(table.frame, table.options.timezone, query, [where]))
 
 
 @dataclass
@@ -124,7 +126,7 @@ class PreparedInput:
         return RowItems(self.options, self.kinds)
 
     def _readings(self, frame: DataFrame, keys: dict[str, str]) -> Readings:
-        return Readings.of(frame, keys | {"rows": "1L"}, self.row_items.by, self.options, analysis_zone(self.clock))
+        return Readings.of(frame, keys | {"rows": "1L"}, self.row_items.by, self.options)
 
     def changing(self, frame: DataFrame) -> DataFrame:
         """The streams of `changes` that have a value in these rows."""
@@ -163,7 +165,7 @@ class PreparedInput:
             return self._measured(keys, keep)
         own = f"concat({', '.join(items.arrays())})" if options.makes_items else items.own()
         columns = [*(f"{sql} as {name}" for name, sql in keys.items()), f"{own} as items"]
-        rows = in_zone(self.frame, analysis_zone(self.clock), lambda given: given.selectExpr(*columns))
+        rows = self.frame.selectExpr(*columns)
         return rows.unionByName(self._measured(keys, keep)) if measured else rows
 
 
@@ -177,15 +179,34 @@ def _clock(frame: DataFrame, time: str, options: Options, trained: Any) -> Clock
 
 
 @reading_rows()
-def prepare(spark: SparkSession, source: Any, options: Options, learned: dict[str, Any] | None = None) -> PreparedInput:
-    """`learned` is the summary of the run that this data must be prepared like."""
+def prepare(
+    spark: SparkSession, source: Any, options: Options, learned: dict[str, Any] | None = None, dates_later: bool = False
+) -> PreparedInput:
+    """`learned` is the summary of the run that this data must be prepared like.
+
+    `dates_later` saves a job: the caller will call `as_dates` once it knows the range of the times.
+    """
     trained = (learned or {}).get("options", {})
     table = read(spark, source, options, learned and learned["input"], trained.get("encoding"))
     options = table.options
     # `predict` has its own use for partition_column.
     check_together(replace(options, partition_column=None) if learned else options)
-    table = with_numbers_as_times(_filtered(with_derived_time(_derived(table), learned)), learned)
-    frame = table.frame
+    table = _filtered(with_derived_time(_derived(table), learned))
+    return _cut(table if dates_later and dates_can_wait(options) else with_numbers_as_times(table, learned), learned)
+
+
+@reading_rows()
+def as_dates(prepared: PreparedInput, first_step: int, last_step: int) -> PreparedInput | None:
+    """The input with dates for times, if it was loaded with numbers that turn out to be yyyyMMdd."""
+    if not (dates_can_wait(prepared.options) and may_be_dates(first_step, last_step)):
+        return None
+    table = with_numbers_as_times(prepared.table, None)
+    return None if table is prepared.table else _cut(table, None)
+
+
+def _cut(table: Table, learned: dict[str, Any] | None) -> PreparedInput:
+    """Sets the clock, and cuts the rows in time."""
+    frame, options = table.frame, table.options
     if not (options.items or options.makes_items):
         columns = listing(name for name in frame.columns if name != FAULTY)
         raise IntertxError(

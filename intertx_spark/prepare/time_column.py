@@ -8,6 +8,7 @@ import numpy as np
 from pyspark.sql import types as T
 
 from intertx_spark.clock import DAY, Clock
+from intertx_spark.options import Options
 from intertx_spark.readers.raw import FAULTY, RawInput, RowCheck
 from intertx_spark.readers.roles import Role
 from intertx_spark.readers.sources import Table
@@ -58,9 +59,16 @@ def with_numbers_as_times(table: Table, learned: dict[str, Any] | None) -> Table
     chosen = given or known or numeric_times.inferred_format(table.frame, time, options)
     if chosen == PLAIN:
         return table
-    reading = NumericTime(time, chosen, bool(given))
+    reading = NumericTime(time, chosen, bool(given), options.where)
     conversion = Conversion("date" if chosen == DATES else "timestamp", reading.sql)
     return _converted(replace(table, facts=table.facts | {FACT: chosen}), time, conversion, [reading.check])
+
+
+def dates_can_wait(options: Options) -> bool:
+    """Whether a time of numbers may be loaded as it is, to be searched for dates only if its range allows them."""
+    cuts = options.holdout_from, options.as_of, options.lookback
+    uncut = all(cut is None for cut in cuts) and options.until in ("own", "end")
+    return uncut and not (numeric_times.span_unit(options) or options.time_format)
 
 
 def day_in_where(facts: dict[str, Any], day: np.datetime64) -> str:

@@ -12,10 +12,11 @@ from pyspark.sql import functions as F
 from intertx_spark.clock import DAY, Clock, Span
 from intertx_spark.mining.database.weights import last_ended
 from intertx_spark.options import Options
-from intertx_spark.prepare.positions import extreme_time, seconds
+from intertx_spark.prepare.positions import extreme_time
 from intertx_spark.prepare.time_range import between, latest_time, partitions_between
 from intertx_spark.readers.raw import FAULTY, HIDDEN
 from intertx_spark.sql.expressions import is_value, quoted
+from intertx_spark.sql.times import seconds
 
 _BASKET_TIME = f"{HIDDEN}basket_time"
 
@@ -89,7 +90,8 @@ class TimeSpan:
         rows, time = self._in_partitions(DAY), quoted(self.time)
         basket = ", ".join(map(quoted, [*self.options.series, self.options.basket]))
         if rows is not self.rows:
-            lasting = F.expr(f"max({seconds(self.time)}) - min({seconds(self.time)}) > {DAY} as long")
+            second = seconds(time, rows.schema[self.time].dataType)
+            lasting = F.expr(f"max({second}) - min({second}) > {DAY} as long")
             if not rows.groupBy(F.expr(f"struct({basket})")).agg(lasting).where("long").isEmpty():
                 rows = self.rows  # such baskets may have rows in any partition
         valid = is_value(self.time, rows.schema[self.time].dataType)

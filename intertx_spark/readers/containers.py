@@ -15,7 +15,6 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 from zipfile import BadZipFile, ZipFile
 
-from pyspark import SparkFiles
 from pyspark.sql import SparkSession
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
@@ -25,6 +24,7 @@ from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location
 from intertx_spark.readers.inputs import Inputs
 from intertx_spark.readers.raw import with_origins
+from intertx_spark.sessions import current_run, is_connect, is_one_machine
 
 CONTAINER_FORMATS = ("zip", "xlsx")
 _ON_DISK = "Unpack it, or save it as CSV or Parquet, and give those files."
@@ -138,6 +138,16 @@ def _opened(file: Location) -> Iterator[BinaryIO]:
         raise IntertxError(f"{file} cannot be read: {error}. Check that it is whole and has no password.") from None
 
 
+def _temporary_folder(spark: SparkSession, file: Location) -> Path:
+    if is_connect(spark):  # the server gets a copy of what is unpacked, if it cannot see it
+        return Path(current_run().cleanup.enter_context(TemporaryDirectory(prefix="intertx-")))
+    if not is_one_machine(spark):
+        raise IntertxError(f"{file} is unpacked on the driver, where executors cannot read it. {_ON_DISK}")
+    from pyspark import SparkFiles  # a Connect client may lack it
+
+    return Path(SparkFiles.getRootDirectory())
+
+
 def _unpacked(
     spark: SparkSession,
     inputs: Inputs,
@@ -145,10 +155,7 @@ def _unpacked(
     unpack: Callable[[Location, BinaryIO, Path], None],
     sheet: str | None = None,
 ) -> Inputs:
-    master = spark.sparkContext.master or ""
-    if master.partition("[")[0] != "local":
-        raise IntertxError(f"{inputs.files[0]} is unpacked on the driver, where executors cannot read it. {_ON_DISK}")
-    root, size, folders = Path(SparkFiles.getRootDirectory()), 0, []
+    root, size, folders = _temporary_folder(spark, inputs.files[0]), 0, []
     for file in inputs.files:
         with _opened(file) as content:
             members = [(member.filename, member.CRC, member.file_size) for member in ZipFile(content).infolist()]

@@ -12,7 +12,8 @@ from intertx_spark.options import Options
 from intertx_spark.readers.product_list import check_leaf_first, product_labels, product_links
 from intertx_spark.readers.roles import folded, real_names
 from intertx_spark.readers.sources import read_text_table
-from intertx_spark.sql.expressions import item_text, quoted
+from intertx_spark.sql.expressions import quoted
+from intertx_spark.sql.times import item_text
 
 _SIDES = ["child", "parent"]
 
@@ -30,7 +31,7 @@ def _table(spark: SparkSession, source: Any) -> DataFrame:
 
 
 def _rows(frame: DataFrame, columns: list[str]) -> list:
-    texts = frame.selectExpr(*(item_text(quoted(name), frame.schema[name].dataType) for name in columns))
+    texts = frame.selectExpr(*(item_text(quoted(name), frame.schema[name].dataType, "UTC") for name in columns))
     rows = texts.limit(limits.HIERARCHY_LINKS + 1).collect()
     if len(rows) > limits.HIERARCHY_LINKS:
         raise IntertxError(f"hierarchy has over {limits.HIERARCHY_LINKS:,} rows, the limit. Give each link once.")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -14,7 +14,7 @@ from pyspark.sql import SparkSession
 from intertx_spark.errors import IntertxError, RunFailure, suggestion
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location
-from intertx_spark.fs.paths import location
+from intertx_spark.fs.paths import location_to_read
 from intertx_spark.readers.roles import folded
 from intertx_spark.readers.text_files import open_bytes
 
@@ -88,8 +88,12 @@ def for_each_file(function: Callable[[Location], T], files: list[Location]) -> I
     if isinstance(files[0], LocalLocation):
         yield from map(function, files)
         return
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        yield from pool.map(function, files)
+
+    def in_threads() -> list[T]:
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(function, files))
+
+    yield from files[0].nearby(in_threads)
 
 
 def _suffix_format(file: Location) -> str | None:
@@ -107,9 +111,17 @@ class Inputs:
 
     @staticmethod
     def find(spark: SparkSession | None, paths: Collection[str | os.PathLike[str]]) -> "Inputs":
+        given = [location_to_read(path, spark) for path in paths]
+        if len({path.is_on_server for path in given}) > 1:
+            raise IntertxError(
+                "Some input is the client's and some the Spark Connect server's. Give files of one side."
+            )
+        return given[0].nearby(partial(Inputs._listed, given))
+
+    @staticmethod
+    def _listed(paths: list[Location]) -> "Inputs":
         roots = []
-        for path in paths:
-            given = location(path, spark)
+        for given in paths:
             found = given.glob()
             if not found:
                 near = suggestion(given.name, [entry.name for entry in given.parent.children()])
@@ -125,12 +137,12 @@ class Inputs:
             roots += found
         inputs = Inputs(list(dict.fromkeys(roots)))
         if not inputs.is_delta and not inputs.files:
-            raise IntertxError(f"The input {location(next(iter(paths)), spark)} has no data files. Check the path.")
+            raise IntertxError(f"The input {paths[0]} has no data files. Check the path.")
         return inputs
 
     @cached_property
     def is_delta(self) -> bool:
-        return bool(self.roots) and (self.roots[0] / "_delta_log").exists()
+        return bool(self.roots) and self.roots[0].is_dir() and (self.roots[0] / "_delta_log").exists()
 
     @cached_property
     def files(self) -> list[Location]:

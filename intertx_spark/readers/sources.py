@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
@@ -32,11 +32,11 @@ from intertx_spark.readers.missing_values import raw_without_missing, without_mi
 from intertx_spark.readers.pandas_frames import columns_of, from_pandas
 from intertx_spark.readers.raw import RawInput
 from intertx_spark.readers.roles import column_roles, folded, named_columns, with_real_names
-from intertx_spark.readers.types import numeric_times
 from intertx_spark.readers.types.converting import converted
 from intertx_spark.readers.types.inference import TypeInferrer
+from intertx_spark.readers.uploads import readable_by_spark
 from intertx_spark.readers.wildcards import has_wildcards, without_wildcards
-from intertx_spark.sql.expressions import quoted
+from intertx_spark.sql.expressions import analysed, quoted
 from intertx_spark.sql.settings import by_default
 
 _FILES_SHOWN = 20
@@ -111,11 +111,9 @@ def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -
             return _empty_input(spark, options, {"format": "pandas DataFrame"}), options
         names = [name for name, _ in columns_of(source)]
         options = without_wildcards(options, names)
-        time = with_real_names(options, names).time  # a missing column is reported while all can still be listed
+        with_real_names(options, names)  # a missing column is reported while all of the frame's can still be listed
         frame = from_pandas(spark, source, column_roles(options) if used_only else None)
-        times = (values for name, values in columns_of(source) if name == time and is_numeric_dtype(values))
-        ranges = [(values.min(), values.max()) for values in times if values.notna().any()]
-        return RawInput(frame, {"format": "pandas DataFrame"} | numeric_times.facts_of_ranges(ranges, options)), options
+        return RawInput(frame, {"format": "pandas DataFrame"}), options
     paths = [] if source is None else several(source)
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise IntertxError(f"The input is a {type(source).__name__}. Give a Spark, pandas or Arrow frame, or paths.")
@@ -130,14 +128,16 @@ def _open_stored(
 ) -> tuple[RawInput, Options]:
     reader = spark.read.options(**options.reader_options)
     if options.table:
-        return RawInput(reader.table(options.table), {"format": "table", "table": options.table}), options
+        return RawInput(analysed(reader.table(options.table)), {"format": "table", "table": options.table}), options
     name = options.format and format_named(options.format)
     container = name.lower() if name and name.lower() in CONTAINER_FORMATS else None
     name = None if container else name  # the files' names tell
     if not paths and name in (None, *_READERS):
         raise IntertxError("There is no input. Give files or folders, a table, or a format such as jdbc.")
     if name and name not in _READERS:
-        return RawInput(reader.format(name).load(list(map(os.fspath, paths)) or None), {"format": name}), options
+        return RawInput(
+            analysed(reader.format(name).load(list(map(os.fspath, paths)) or None)), {"format": name}
+        ), options
 
     given = Inputs.find(spark, paths)
     inputs = unzipped(spark, given, origins) if holds(given, ".zip") else given
@@ -151,18 +151,24 @@ def _open_stored(
     if not name and (options.delimiter or options.columns):
         name = inputs.format_by_names()
         name = "csv" if name in (None, "fimi") else name  # .dat is a name for any text
-    name = name or inputs.format()
+    name = name or inputs.roots[0].nearby(inputs.format)
+    inputs = readable_by_spark(spark, inputs)
     facts = {"format": name, "files": [str(root) for root in given.roots[:_FILES_SHOWN]]}
     if name not in _READERS:
-        return RawInput(reader.format(name).load([root.uri for root in inputs.roots]), facts), options
+        return RawInput(analysed(reader.format(name).load([root.uri for root in inputs.roots])), facts), options
     options = fimi.with_defaults(options) if name in ("fimi", "baskets") else options
     if name == "csv" and has_wildcards(options):
-        columns = csv_columns(inputs, replace(options, delimiter=delimiter))
+        columns = inputs.roots[0].nearby(
+            partial(csv_columns, inputs, replace(options, delimiter=delimiter, hierarchy=None))
+        )
         options = without_wildcards(options, columns) if columns else options
-    strict = replace(options, format=name, delimiter=delimiter, reader_options=_EVERY_FILE | options.reader_options)
+    strict = replace(
+        options, hierarchy=None, format=name, delimiter=delimiter, reader_options=_EVERY_FILE | options.reader_options
+    )
     strict = with_file_name_optional(strict) if asks_for_file_name(options) else strict
     with by_default(spark, _NO_LISTING_JOB):
         raw = _READERS[name](spark, inputs, strict) or _empty_input(spark, options, {})
+        analysed(raw.frame)
     inputs.check_still_there()
     raw.facts, raw.from_workbook = {**raw.facts, **facts}, from_workbook
     if asks_for_file_name(options):

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from intertx_spark.errors import IntertxError, RunFailure, transient_cause
 from intertx_spark.fs.credentials import redact
 from intertx_spark.fs.hadoop import trace_of
+from intertx_spark.sessions import is_connect
 
 # The faults of an expression or a file, as opposed to those of the cluster.
 _DATA_FAULT = re.compile(
@@ -41,14 +43,6 @@ def is_value(column: str, kind: T.DataType) -> str:
     return f"{quoted(column)} is not null"
 
 
-def item_text(value: str, kind: T.DataType) -> str:
-    """A value as an item's text. pandas turns integers with gaps into floats, and writes NaN for the gaps."""
-    if isinstance(kind, T.FloatType | T.DoubleType):
-        whole = f"abs({value}) < 1e18 and {value} = rint({value})"
-        return f"case when {whole} then string(bigint({value})) when not isnan({value}) then string({value}) end"
-    return f"string({value})"
-
-
 def floor_div(value: str, by: object) -> str:
     return value if by == 1 else f"(({value}) div {by} - if(({value}) % {by} < 0, 1, 0))"
 
@@ -61,6 +55,13 @@ def _first_sentences(message: str) -> str:
 def is_transient(error: Exception) -> bool:
     """Whether a failure's cause is the network, the disk, memory or a lost executor."""
     return transient_cause(trace_of(error)) is not None
+
+
+def analysed(frame: DataFrame) -> DataFrame:
+    """Raises a query's faults now, as classic Spark does. Spark Connect would wait until the frame is used."""
+    if is_connect(frame.sparkSession):
+        frame.selectExpr("0").schema  # noqa: B018 (the client knows a filter's own schema without asking)
+    return frame
 
 
 @contextmanager

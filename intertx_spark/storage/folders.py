@@ -13,7 +13,7 @@ import pyarrow as pa
 from intertx_spark.errors import IntertxError, listing
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location, new_folders_removed, removed_afterwards
-from intertx_spark.fs.paths import location
+from intertx_spark.fs.paths import location, location_to_read
 from intertx_spark.storage.commit import Committer, replaced_by, stage_and_commit
 from intertx_spark.storage.lock import is_lock
 from intertx_spark.storage.manifest import (
@@ -83,7 +83,7 @@ def save(
 
 def open_result(path: PathOrUri, spark: "SparkSession | None" = None) -> SavedResult:
     """The result in a folder, after checking its files' sizes. This writes nothing, and a local folder needs no JVM."""
-    folder = location(path, spark)
+    folder = location_to_read(path, spark)
     with reading_errors(folder):
         for _ in range(READ_ATTEMPTS):
             with suppress(ResultReplaced):

@@ -7,8 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from intertx_spark.errors import IntertxError
+from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location
 from intertx_spark.mining.bag import Threads, stop_flag
+from intertx_spark.sessions import is_connect
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -35,6 +37,12 @@ def _write_part(part: tuple[Location, pa.Table | pa.RecordBatchReader]) -> None:
 
 def write_table(table: Writable, folder: Location) -> dict[str, int]:
     """Writes uniquely named files, and returns their sizes. Each stream of a list is written by its own thread."""
+    if not isinstance(table, pa.Table | list) and is_connect(table.sparkSession) and isinstance(folder, LocalLocation):
+        from intertx_spark.sql.streaming import arrow_schema, arrow_tables
+
+        # The client's disk is out of the executors' reach.
+        tables = arrow_tables(table, schema := arrow_schema(table, "UTC"))
+        table = [pa.RecordBatchReader.from_batches(schema, (batch for some in tables for batch in some.to_batches()))]
     if isinstance(table, pa.Table | list):
         folder.make_dirs()
         streams = table if isinstance(table, list) else [table]

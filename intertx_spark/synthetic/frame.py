@@ -38,6 +38,7 @@ def generate(spark: "SparkSession", *, partitions: int | None = None, **paramete
     DataFrame[t: bigint, items: array<int>]
     """
     # Imported here so that the command's help does not wait for Numba.
+    from intertx_spark.cluster.backends import resources_of
     from intertx_spark.synthetic.chunks import chunk_count, make_chunk
     from intertx_spark.synthetic.patterns import draw_patterns
 
@@ -45,7 +46,7 @@ def generate(spark: "SparkSession", *, partitions: int | None = None, **paramete
     partitions = None if partitions is None else read_value("partitions", whole(1), partitions)
     patterns = draw_patterns(recipe)
     chunks = chunk_count(recipe)
-    tasks = partitions or max(spark.sparkContext.defaultParallelism, -(-chunks // CHUNKS_IN_A_TASK))
+    tasks = partitions or max(resources_of(spark).cores, -(-chunks // CHUNKS_IN_A_TASK))
 
     def make(batches: Iterable["pa.RecordBatch"]) -> Iterator["pa.RecordBatch"]:
         for batch in batches:

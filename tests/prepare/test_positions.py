@@ -10,8 +10,7 @@ import pytest
 
 import intertx_spark as itx
 from intertx_spark.clock import Clock, Span
-from intertx_spark.prepare.positions import analysis_zone, numeric_position, time_position
-from intertx_spark.sql.zones import in_zone
+from intertx_spark.prepare.positions import numeric_position, time_position
 
 SIZES = ["1", "3", "0.1", "0.25", "0.007"]
 
@@ -30,7 +29,7 @@ def test_sql_and_the_clock_agree_on_the_calendar(spark):
     times = spark.createDataFrame(pd.DataFrame({"n": instants})).selectExpr("n", "timestamp_seconds(n) as t")
     clocks = [Clock(Span.parse(step), "America/New_York", True, 18_000) for step in ("7h", "2d", "3w", "5mo", "1y")]
     positions = [time_position("t", times.schema["t"].dataType, clock) for clock in clocks]
-    query = in_zone(times, analysis_zone(clocks[0]), lambda rows: rows.selectExpr("n", *positions))
+    query = times.selectExpr("n", *positions)
     for instant, *found in query.collect():
         assert found == [clock.position(Fraction(instant)) for clock in clocks]
         assert all(clock.start(at) <= instant < clock.start(at + 1) for clock, at in zip(clocks, found, strict=True))

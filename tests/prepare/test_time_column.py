@@ -12,7 +12,7 @@ from intertx_spark.options import Options
 from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.forecast_columns import step_start
 from intertx_spark.prepare.rows import prepare
-from intertx_spark.readers.types import numeric_times
+from tests.support.advice import pasted, refusal
 
 FILES = Path(__file__).parent / "times"
 JOINED, PATTERN = "concat(Date,' ',Time)", "dd/MM/yyyy HH:mm:ss"
@@ -35,10 +35,7 @@ def starts(spark, source, learned=None, **options):
 
 
 def advice(spark, source, option, **options):
-    with pytest.raises(IntertxError) as error:
-        starts(spark, source, **options)
-    found = re.search(f'{option}=(?:"([^"]*)"|([\\w-]+))', str(error.value))
-    return found[1] or found[2]
+    return pasted(refusal(starts, spark, source, **options), option)
 
 
 @pytest.mark.parametrize(
@@ -129,13 +126,10 @@ def test_a_model_forecasts_in_milliseconds(spark):
         assert list(map(tuple, forecasts.selectExpr("unix_millis(t)", "item").collect())) == [(1700000100250, "b")]
 
 
-def test_a_known_range_spares_the_search_for_dates(spark, tmp_path, monkeypatch):
-    pd.DataFrame({"T": [20240131], "e": "a"}).to_parquet(tmp_path / "dates.parquet")
-    assert starts(spark, tmp_path / "dates.parquet") == ["2024-01-31"]
-    monkeypatch.delattr(numeric_times, "inferred_format")
-    (plain := pd.DataFrame({"T": [1, 7], "e": "a"})).to_parquet(tmp_path / "plain.parquet")
-    for source in plain, tmp_path / "plain.parquet":
-        assert prepared(spark, source).clock.numeric
+@pytest.mark.parametrize(("times", "transactions"), [([20240131, 20240201], 2), ([1, 20240201], 20240201)])
+def test_dates_are_looked_for_once_the_loaded_range_allows_them(spark, times, transactions):
+    rows = spark.createDataFrame(pd.DataFrame({"t": times, "e": "a"}))
+    assert itx.inspect(rows, time="t", items="e")["transactions"] == transactions
 
 
 def test_a_time_joined_in_one_derive_and_parsed_in_the_next(spark, tmp_path):

@@ -47,7 +47,6 @@ def explain(
       intertx explain out 'fan@0 => heat@2' events.csv --output cases.csv
     """
     with opened_model("intertx explain", folder, list(inputs), flags) as (spark, model, progress):
-        from intertx_spark.cluster.resources import named_jobs
         from intertx_spark.model.explaining import Explanation
         from intertx_spark.model.explanation_export import write_rows
         from intertx_spark.model.explanation_figures import rows_and_figures
@@ -59,7 +58,7 @@ def explain(
             file = location(output, spark)
             writer_for(file.name)
             check_file(file, open_result(folder, spark), bool(overwrite))
-        with named_jobs(spark.sparkContext, progress) as announce:
+        with model._running(model._resources, flags, progress) as announce:
             announce("Reading the data")
             explanation = Explanation.of(model._applier(), rule, list(inputs) or None, typed(flags), model._resources)
             announce("Explaining the rule")

@@ -10,7 +10,6 @@ from intertx_spark.cli.commands.mine import BEST_RULES
 from intertx_spark.cli.commands.with_model import model_flags, opened_model
 from intertx_spark.cli.filters import filter_flags, pop_filters
 from intertx_spark.cli.flags import Flag, GroupedCommand, typed
-from intertx_spark.cli.runtime.session import freeing
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import Row
 from intertx_spark.errors import counted
@@ -92,10 +91,9 @@ def predict(
         if output is not None:
             folders.check_output(output, spark, bool(overwrite), [folders.PREDICTIONS])
         progress("Predicting")
-        predictions = model.predict(
-            list(inputs) or None, top=top, every_step=bool(every_step), **typed(flags)
-        ).persist()
-        try:
+        with model._running(model._resources, flags):
+            predictions = model.predict(list(inputs) or None, top=top, every_step=bool(every_step), **typed(flags))
+            predictions = model._resources.store(predictions)
             summary = {
                 "intertx_version": __version__,
                 "model": {"path": redact(folder), "id": model.summary["manifest"]["id"]},
@@ -112,9 +110,6 @@ def predict(
                 progress("Saving the predictions")
                 saved = folders.save(output, spark, {folders.PREDICTIONS: predictions}, summary, bool(overwrite))
                 summary = saved.summary
-        finally:
-            with freeing():
-                predictions.unpersist()
     terminal = Terminal(stderr=bool(as_json))
     _show(terminal, summary, first)
     if output is not None:

@@ -1,4 +1,4 @@
-"""The SparkSession that a command runs on: the caller's, spark-submit's, or a quiet local one of its own."""
+"""The SparkSession that a command runs on: a remote one, the caller's, spark-submit's, or a quiet local one."""
 
 import logging
 import os
@@ -17,8 +17,10 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
+from intertx_spark.cli.flags import remote_url
 from intertx_spark.cli.runtime import machine
 from intertx_spark.cli.runtime.java import java_home
+from intertx_spark.cli.runtime.remote import remote_session
 from intertx_spark.cli.runtime.signals import is_submitted
 from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.fs.paths import location
@@ -49,7 +51,9 @@ def spark_session(app_name: str, preload: str | None = None, brief: bool = False
 
     with ExitStack() as cleanup:
         try:
-            if SparkContext._active_spark_context:
+            if (url := remote_url() or os.environ.get("SPARK_REMOTE")) is not None:
+                yield cleanup.enter_context(remote_session(url))
+            elif SparkContext._active_spark_context:
                 yield SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
             elif SparkContext._gateway or is_submitted():
                 context = _new_context()
@@ -90,6 +94,8 @@ def _new_context(gateway: Any = None) -> "SparkContext":
 
 def session_for(app_name: str, *paths: str | None) -> AbstractContextManager["SparkSession | None"]:
     """A session only if one of the paths cannot be reached without it."""
+    if remote_url():
+        return spark_session(app_name)
     try:
         for path in filter(None, paths):
             location(path)

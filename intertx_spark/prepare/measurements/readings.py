@@ -16,7 +16,6 @@ from pyspark.sql import types as T
 from intertx_spark.clock import Span
 from intertx_spark.options import Options
 from intertx_spark.sql.expressions import quoted
-from intertx_spark.sql.zones import in_zone
 
 _SLOTS = 12  # for each kind of aggregate
 _MERGED = {"step": "if(bool_or(step is null), null, min(step))", "faulty": "bool_or(faulty)", "rows": "sum(rows)"}
@@ -69,8 +68,8 @@ class Readings:
     has_by: bool
 
     @staticmethod
-    def of(frame: DataFrame, keys: dict[str, str], by: str, options: Options, zone: str) -> "Readings":
-        """`keys` has the SQL of each key, for that zone."""
+    def of(frame: DataFrame, keys: dict[str, str], by: str, options: Options) -> "Readings":
+        """`keys` has the SQL of each key."""
         measures, kinds = measures_of(options), {field.name: field.dataType for field in frame.schema}
         slots: list[tuple[str, list[int]]] = []
         by_aggregate = sorted(range(len(measures)), key=lambda at: measures[at].aggregate)
@@ -89,7 +88,7 @@ class Readings:
         moment = [f"{quoted(time)} as moment"] if time and _times_differ_in_a_step(kinds[time], options) else []
         placed = [f"{sql} as {name}" for name, sql in {**keys, "by": by}.items()]
         columns = [*placed, *moment, *(selects[0] if batches == 1 else [f"inline(array({structs}))"])]
-        rows = in_zone(frame, zone, lambda given: given.selectExpr(*columns))
+        rows = frame.selectExpr(*columns)
         merged = [F.expr(_MERGED[name]).alias(name) for name in keys if name in _MERGED]
         merged += [
             F.expr(_aggregated(f"slot_{at}", how, bool(moment))).alias(f"slot_{at}")

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
 from intertx_spark.readers.formats.basket_lines import basket_lines
-from intertx_spark.readers.inputs import Inputs
+from intertx_spark.readers.inputs import Inputs, for_each_file
 from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck, stacked
 from intertx_spark.readers.roles import column_roles
 from intertx_spark.readers.text_files import decoded_line, encoding_of, is_wide, misencoded
@@ -24,14 +24,15 @@ def with_defaults(options: Options) -> Options:
 
 def read_fimi(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput:
     """Columns `items` and, if the options use it, `line`."""
-    (encoding, file), *others = sorted({encoding_of(file, options.encoding): file for file in inputs.files}.items())
+    encodings = for_each_file(lambda file: encoding_of(file, options.encoding), inputs.files)
+    (encoding, file), *others = sorted(dict(zip(encodings, inputs.files, strict=True)).items())
     if others:
         raise IntertxError(
             f"{file} is in {encoding.upper()}, but {others[0][1]} is in {others[0][0].upper()}. Save all as UTF-8."
         )
     if is_wide(encoding):
         raise IntertxError(f"{file} is in {encoding.upper()}, which basket text cannot be. Save it as UTF-8.")
-    lines = basket_lines(inputs.files, encoding, options)
+    lines = file.nearby(lambda: basket_lines(inputs.files, encoding, options))
     text, valid = decoded_line(encoding)
     reader = spark.read.options(recursiveFileLookup=True).options(**options.reader_options)
     numbered = "line" in column_roles(options)

@@ -15,6 +15,7 @@ from intertx_spark.readers.inputs import Inputs, for_each_file
 from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck, stacked
 from intertx_spark.readers.roles import column_roles, folded, named_columns, real_names
 from intertx_spark.readers.text_files import decoded, encoding_of, is_wide, misencoded, spark_charset
+from intertx_spark.sessions import is_connect
 from intertx_spark.sql.expressions import quoted
 
 _MALFORMED, _TEXT = f"{HIDDEN}malformed", f"{HIDDEN}text"
@@ -88,8 +89,10 @@ def _texts(reader: DataFrameReader, uris: list[str], encoding: str, whole: bool)
 
 
 def _schema_of(texts: DataFrame, settings: dict[str, str]) -> T.StructType:
-    """PySpark infers a schema only from files, or from text that passes through Python."""
+    """Classic PySpark infers a schema only from files, or from text that passes through Python."""
     spark = texts.sparkSession
+    if is_connect(spark):
+        return spark.read.options(**_for_decoded(settings)).json(texts).schema
     jvm: Any = spark._jvm
     strings = getattr(texts._jdf, "as")(jvm.org.apache.spark.sql.Encoders.STRING())
     return DataFrame(spark.read.options(**_for_decoded(settings))._jreader.json(strings), spark).schema

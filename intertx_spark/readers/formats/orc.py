@@ -1,23 +1,25 @@
 """ORC files. Their times are the writing machine's clock, which Spark takes for the reading machine's."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
 from pyarrow import orc
 from pyspark.sql import DataFrame, SparkSession
 
-from intertx_spark.fs.hadoop import as_os_errors
+from intertx_spark.errors import IntertxError
+from intertx_spark.fs.hadoop import as_os_errors, hadoop_configuration
 from intertx_spark.fs.locations import Location
 from intertx_spark.options import Options
 from intertx_spark.readers.formats.columnar import FileGroup, Footer, opened_as, read_columnar
 from intertx_spark.readers.inputs import Inputs
 from intertx_spark.readers.raw import HIDDEN, RawInput, RowCheck
 from intertx_spark.readers.roles import column_roles, folded
-from intertx_spark.readers.types.dates import wall_clock
 from intertx_spark.readers.wildcards import has_wildcards
+from intertx_spark.sessions import is_connect
 from intertx_spark.sql.expressions import literal, quoted
+from intertx_spark.sql.times import wall_clock
 
 _AMBIGUOUS = f"{HIDDEN}ambiguous"
 _HOUR = 3_600_000_000
@@ -32,7 +34,7 @@ class _WriterInfo:
 
 def read_orc(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput:
     roles = column_roles(options)
-    configuration = spark._jsparkSession.sessionState().newHadoopConf()
+    zone_of = _no_writer_zone if is_connect(spark) else partial(_writer_zone, spark._jvm, hadoop_configuration(spark))
 
     def times(columns: Any) -> list[str]:
         used = (column for column in columns if folded(column[0]) in roles or has_wildcards(options))
@@ -43,7 +45,7 @@ def read_orc(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput:
             stored = orc.ORCFile(content)
             schema, rows, is_spark = stored.schema, stored.nrows, b"org.apache.spark.version" in stored.metadata
         columns = tuple(zip(schema.names, schema.types, strict=True))
-        zone = _writer_zone(spark._jvm, configuration, file) if rows and times(columns) else None
+        zone = zone_of(file) if rows and times(columns) else None
         noted = tuple(field.name for field in schema if b"timestamp_ntz" in (field.metadata or {}).values())
         return Footer(columns, rows > 0, _WriterInfo(is_spark, zone, noted))
 
@@ -62,6 +64,13 @@ def read_orc(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput:
         return _as_written(frame, names, writer, machine_zone(), options.timezone)
 
     return read_columnar(inputs, options, footer_of, read)
+
+
+def _no_writer_zone(file: Location) -> str:
+    raise IntertxError(
+        f"The times in {file} depend on its writer's zone, which Spark Connect cannot tell. If Spark wrote it in the "
+        "server's zone, read it with spark.read.orc and give the DataFrame. Otherwise save it as Parquet."
+    )
 
 
 def _writer_zone(jvm: Any, configuration: Any, file: Location) -> str:

@@ -1,7 +1,5 @@
 """Parquet files, also those with nanosecond times, which Spark refuses."""
 
-import math
-
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
@@ -11,9 +9,7 @@ from intertx_spark.options import Options
 from intertx_spark.readers.formats.columnar import FileGroup, Footer, opened_as, read_columnar
 from intertx_spark.readers.inputs import Inputs
 from intertx_spark.readers.raw import RawInput
-from intertx_spark.readers.roles import folded
 from intertx_spark.readers.types.arrow_times import restore_times, spark_schema
-from intertx_spark.readers.types.numeric_times import facts_of_ranges
 
 
 def read_parquet(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput:
@@ -27,38 +23,16 @@ def read_parquet(spark: SparkSession, inputs: Inputs, options: Options) -> RawIn
         frame = scan.reader(spark, stored, options).parquet(*inputs.uris(scan.files))
         return RawInput(restore_times(frame, counts), {})
 
-    ranges: list[tuple[float, float]] = []
-
-    def footer_of(file: Location) -> Footer:
-        footer, time_range = _footer(file, options.time)
-        ranges.append(time_range)
-        return footer
-
-    raw = read_columnar(inputs, options, footer_of, read)
-    raw.facts |= facts_of_ranges(ranges, options)
-    return raw
+    return read_columnar(inputs, options, _footer, read)
 
 
-def _integer_range(metadata: pq.FileMetaData, name: str | None) -> tuple[float, float]:
-    """Bounds of a column's values. They are infinite unless it holds integers and has statistics."""
-    for at, column in enumerate(metadata.schema if name else ()):
-        if folded(column.path) == folded(name or "") and column.logical_type.type in ("NONE", "INT"):
-            groups = [metadata.row_group(group).column(at).statistics for group in range(metadata.num_row_groups)]
-            if column.physical_type in ("INT32", "INT64") and groups and all(g and g.has_min_max for g in groups):
-                return min(group.min for group in groups), max(group.max for group in groups)
-    return -math.inf, math.inf
-
-
-def _footer(file: Location, time: str | None) -> tuple[Footer, tuple[float, float]]:
+def _footer(file: Location) -> Footer:
     """Its `detail` is whether a column has nanoseconds. INT96 times get the unit "s", which no other column has."""
     with opened_as("Parquet", file) as content:
         parquet = pq.ParquetFile(content, coerce_int96_timestamp_unit="s")
         schema = parquet.schema_arrow
     columns = tuple(zip(schema.names, schema.types, strict=True))
-    footer = Footer(columns, parquet.metadata.num_rows > 0, any(_has_unit(kind, "ns") for _, kind in columns))
-    # A folder of that name hides the file's column.
-    hidden = time and f"{folded(time)}=" in folded(str(file))
-    return footer, _integer_range(parquet.metadata, None if hidden else time)
+    return Footer(columns, parquet.metadata.num_rows > 0, any(_has_unit(kind, "ns") for _, kind in columns))
 
 
 def _has_unit(kind: pa.DataType, unit: str) -> bool:

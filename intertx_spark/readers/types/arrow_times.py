@@ -5,8 +5,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import LongType, StructField, StructType
 
-from intertx_spark.readers.types.dates import wall_clock
 from intertx_spark.sql.expressions import quoted
+from intertx_spark.sql.times import wall_clock
 
 _MICROSECONDS = {"s": "{0} * 1000000", "ms": "{0} * 1000", "us": "{0}", "ns": "({0} - pmod({0}, 1000)) DIV 1000"}
 

@@ -83,11 +83,6 @@ def proven_order(values: Collection[str]) -> str | None:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
-def wall_clock(microseconds: str) -> str:
-    """A count since 1970 as a time without a zone."""
-    return f"(TIMESTAMP_NTZ '1970-01-01 00:00:00' + INTERVAL '0.000001' SECOND * ({microseconds}))"
-
-
 @dataclass(frozen=True)
 class DateFormat:
     """How one column writes its times."""

@@ -1,5 +1,6 @@
 """Chooses a conversion for each text column that needs a type. A value that then does not parse is an error."""
 
+import shlex
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
@@ -226,11 +227,12 @@ class TypeInferrer:
     def _advice_for_unread(self, name: str) -> str:
         """For a time column with no value that is understood, where correcting values is no way out."""
         if all(map(dates.is_clock, self._values[name])):
-            joined = f"ts=concat(Date, ' ', {quoted(name)})"
-            return f'It has no date. If column Date has that, give derive="{joined}" and time=ts.'
+            joined = shlex.quote(f'ts=concat(Date, " ", {quoted(name)})')
+            return f"It has no date. If column Date has that, give derive={joined} and time=ts."
+        with_year = shlex.quote(f'ts=concat("2024 ", {quoted(name)})')
         return (
             "Give its spelling as time_format, a pattern such as 'dd/MM/yyyy HH:mm'. If it has no year, add one with "
-            f"derive=\"ts=concat('2024 ', {quoted(name)})\" and time=ts."
+            f"derive={with_year} and time=ts."
         )
 
     def _order(self, values: list[str]) -> str | None:

@@ -4,15 +4,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from pyspark.sql import DataFrame
 
 from intertx_spark.clock import Span
-from intertx_spark.errors import IntertxError
+from intertx_spark.errors import IntertxError, where_advice
 from intertx_spark.options import Options
 from intertx_spark.readers.raw import RowCheck
-from intertx_spark.readers.roles import folded
 from intertx_spark.readers.types.sampling import SAMPLE_ROWS
 from intertx_spark.sql.expressions import quoted
 
@@ -37,11 +35,8 @@ def span_unit(options: Options) -> str | None:
     return Span.parse(span).unit if span else None
 
 
-def facts_of_ranges(ranges: list[tuple[Any, Any]], options: Options) -> dict[str, str]:
-    """Spares the job that looks for dates, if the least and greatest times of each part of the input rule them out."""
-    if not ranges or span_unit(options) or folded(options.time or "") in map(folded, options.derive):
-        return {}
-    return {FACT: PLAIN} if all(high < _FIRST_DATE or low > _LAST_DATE for low, high in ranges) else {}
+def may_be_dates(least: float, greatest: float) -> bool:
+    return least <= _LAST_DATE and greatest >= _FIRST_DATE
 
 
 @dataclass(frozen=True)
@@ -51,6 +46,7 @@ class NumericTime:
     column: str
     format: str  # DATES or one of EPOCHS
     given: bool = False  # by the user, so that any year will do
+    where: str | None = None  # the user's own, which advice must keep
 
     @property
     def _in_range(self) -> str:
@@ -80,7 +76,8 @@ class NumericTime:
         def message(found: str, place: str) -> str:
             if self.format == DATES:
                 what = "a date in the form yyyyMMdd"
-                way_out = f'Drop that value with where="{value} != {found}". To mine plain numbers, give step=1.'
+                way_out = f"Drop that value with {where_advice(self.where, f'{value} != {found}')}. "
+                way_out += "To mine plain numbers, give step=1."
             else:
                 what = f"an {self.format} time in the years {'1 to 9999' if self.given else '1990 to 2100'}"
                 unit = _likely_epoch(float(found)) or self.format
@@ -88,7 +85,7 @@ class NumericTime:
                     f"If the whole column counts that way, give time_format={unit}. "
                     if unit != self.format or not self.given
                     else ""
-                ) + f'To drop such rows, give where="{self._in_range}".'
+                ) + f"To drop such rows, give {where_advice(self.where, self._in_range)}."
             return f"Column {self.column!r} has {found} {place}, which is not {what}. {way_out}"
 
         return RowCheck(f"{value} is not null and {self.sql} is null", f"string({value})", message)
@@ -120,7 +117,7 @@ def inferred_format(frame: DataFrame, column: str, options: Options) -> str:
     value = quoted(column)
     rows = frame.selectExpr(f"double({value}) as value").where("not isnan(value) and value is not null")
     sample = [row[0] for row in rows.take(SAMPLE_ROWS)]
-    if any(_FIRST_DATE <= number <= _LAST_DATE for number in sample) and _are_dates(frame, column):
+    if any(may_be_dates(number, number) for number in sample) and _are_dates(frame, column):
         return DATES
     if not span_unit(options):
         return PLAIN

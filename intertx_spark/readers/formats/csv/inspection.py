@@ -47,8 +47,8 @@ class CsvInspection:
     unsearched: list[Location] = field(default_factory=list)
 
     def readings(self, spark: SparkSession, inputs: Inputs) -> dict[Location, ReadSettings]:
-        small = sum(file.size() * _byte_cost(file) for file in inputs.files) <= SEARCHED_ON_DRIVER
-        readings = {file: self.look_at(file, to_end=small) for file in inputs.files}
+        readings, scan = inputs.files[0].nearby(lambda: (self._look_at_all(inputs.files), self))
+        vars(self).update(vars(scan))  # a Connect server has filled in a copy
         alike: dict[tuple[Dialect, str], list[Location]] = defaultdict(list)
         for file in self.unsearched:
             alike[readings[file].layout.dialect, readings[file].encoding].append(file)
@@ -57,6 +57,10 @@ class CsvInspection:
             # Only a reader that starts at the top of a file can tell a quoted line break from a quote left open.
             readings |= {file: self.look_at(file) for file in files if sizes and file.size() in sizes}
         return readings
+
+    def _look_at_all(self, files: list[Location]) -> dict[Location, ReadSettings]:
+        small = sum(file.size() * _byte_cost(file) for file in files) <= SEARCHED_ON_DRIVER
+        return {file: self.look_at(file, to_end=small) for file in files}
 
     def look_at(self, file: Location, to_end: bool = True) -> ReadSettings:
         encoding = encoding_of(file, self.options.encoding)

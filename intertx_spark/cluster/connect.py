@@ -1,0 +1,137 @@
+"""The backend for Spark Connect, which has only DataFrames. Its server may also refuse to persist them."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
+from weakref import WeakKeyDictionary
+
+import pyarrow as pa
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+
+from intertx_spark.cluster.bag import with_known_errors
+from intertx_spark.cluster.frame_bag import FrameBag, unpickled
+from intertx_spark.cluster.resources import Announce, Broadcast, SparkResources, pickled
+from intertx_spark.errors import IntertxError
+from intertx_spark.fs.server import ServerLocation, server_location
+from intertx_spark.mining.bag import Bag
+from intertx_spark.sessions import Run, current_run, on_server
+from intertx_spark.sql.expressions import analysed
+from intertx_spark.version import __version__
+
+_cores: WeakKeyDictionary[SparkSession, int] = WeakKeyDictionary()
+
+
+def _check_server(spark: SparkSession) -> None:
+    """The tasks are sent as references to our modules, so the server's Python needs this very version."""
+    import pyspark
+
+    if pyspark.__version__.startswith("3."):
+        raise IntertxError(f"Spark Connect needs PySpark 4, and this is {pyspark.__version__}. Upgrade it.")
+
+    def installed() -> str | None:
+        with suppress(ImportError):
+            from intertx_spark.version import __version__ as version
+
+            return version
+        return None
+
+    if (found := on_server(spark, installed)) != __version__:
+        has = f"version {found}" if found else "no intertx_spark"
+        raise IntertxError(f"The Python of the Spark Connect server has {has}. Install intertx {__version__} there.")
+
+
+@dataclass(frozen=True)
+class _Artifact:
+    """A file that the client has sent to the session. The server removes it when the session ends."""
+
+    name: str
+
+    @property
+    def value(self) -> bytes:
+        from pyspark import SparkFiles
+
+        return Path(SparkFiles.get(self.name)).read_bytes()
+
+
+def _remove(spark: SparkSession, folder: ServerLocation) -> None:
+    """Spark's writer can empty a folder on any file system, but only the server's Python can remove it, on some."""
+    spark.range(0).selectExpr("id", "id as nothing").write.parquet(folder.plain_uri, "overwrite", "nothing")
+    folder.delete()
+
+
+class Connect(SparkResources):
+    def __init__(self, spark: SparkSession) -> None:
+        super().__init__(spark)
+        self._written: list[DataFrame] = []
+
+    @property
+    def cores(self) -> int:
+        if self.spark not in _cores:
+            last = self.spark.range(1 << 16).selectExpr("spark_partition_id() as id").agg({"id": "max"})
+            _cores[self.spark] = last.collect()[0][0] + 1
+        return _cores[self.spark]
+
+    @property
+    def driver_cores(self) -> int:
+        return 0
+
+    def _broadcast(self, content: bytes) -> bytes | Broadcast:
+        """The server broadcasts each task's code itself. But a request has a limit, which an artifact does not."""
+        if len(content) <= self.tuning.largest_in_a_request:
+            return content
+        with TemporaryDirectory() as folder:
+            (file := Path(folder, f"intertx-{uuid4().hex}")).write_bytes(content)
+            self.spark.addArtifacts(str(file), file=True)
+        return _Artifact(file.name)
+
+    def _named_jobs(self) -> AbstractContextManager[Announce]:
+        if self.spark not in _cores:
+            _check_server(self.spark)
+        return nullcontext(lambda name: None)
+
+    def bag(self, frame: DataFrame, elements: Callable[[int, Iterable[tuple]], Iterator], partitions: int) -> Bag:
+        return FrameBag(frame, elements, partitions, self)
+
+    def parallelize(self, elements: Sequence[Any]) -> Bag:
+        return FrameBag(self.rows_for(elements)[0], unpickled, len(elements), self)
+
+    def rows_for(self, elements: Sequence[Any]) -> tuple[DataFrame, Callable[[Any], Any]]:
+        rows = pa.table({"element": pa.array([pickled(element) for element in elements], pa.binary())})
+        return self.spark.createDataFrame(rows), pickle.loads
+
+    def store(self, distributed: Any) -> Any:
+        analysed(distributed)  # a fault in the query must not pass for a refusal
+        try:
+            return super().store(distributed)
+        except PySparkException as refusal:
+            if not (scratch := current_run().scratch):
+                raise IntertxError(
+                    f"The server refuses to persist data ({str(refusal).splitlines()[0]:.200}). "
+                    "Give scratch, a folder where it may write intermediate files."
+                ) from None
+        return self._in_files(distributed, server_location(scratch, self.spark) / f"intertx-{uuid4().hex}")
+
+    def _in_files(self, frame: DataFrame, folder: ServerLocation) -> DataFrame:
+        Run(self.stored).undo_later(partial(_remove, self.spark, folder))
+        self.callback(self.stored.close)
+        # Parquet allows fewer names than Spark, and would keep each element twice more, as a least and greatest value.
+        numbered = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
+        writer = numbered.write.options(**{"parquet.enable.dictionary": "false", "parquet.block.size": str(32 << 20)})
+        with_known_errors(partial(writer.parquet, folder.plain_uri))
+        reader = self.spark.read.schema(numbered.schema).options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
+        self._written.append(reader.parquet(folder.uri).toDF(*frame.columns))
+        return self._written[-1]
+
+    def needed_by(self, frame: DataFrame, owner: object) -> DataFrame:
+        frame._plan.owner = owner  # type: ignore[attr-defined]  # every frame made from this one refers to its plan
+        return frame
+
+    def may_recompute(self, frame: DataFrame) -> bool:
+        return not any(frame is written for written in self._written)
