@@ -22,7 +22,6 @@ from intertx_spark.errors import IntertxError
 from intertx_spark.fs.server import ServerLocation, server_location
 from intertx_spark.mining.bag import Bag
 from intertx_spark.sessions import Run, current_run, on_server
-from intertx_spark.sql.expressions import analysed
 from intertx_spark.version import __version__
 
 _cores: WeakKeyDictionary[SparkSession, int] = WeakKeyDictionary()
@@ -107,16 +106,23 @@ class Connect(SparkResources):
         return self.spark.createDataFrame(rows), pickle.loads
 
     def store(self, distributed: Any) -> Any:
-        analysed(distributed)  # a fault in the query must not pass for a refusal
         try:
             return super().store(distributed)
         except PySparkException as refusal:
+            if self._persists():  # then the fault is the query's
+                raise
             if not (scratch := current_run().scratch):
                 raise IntertxError(
                     f"The server refuses to persist data ({str(refusal).splitlines()[0]:.200}). "
                     "Give scratch, a folder where it may write intermediate files."
                 ) from None
         return self._in_files(distributed, server_location(scratch, self.spark) / f"intertx-{uuid4().hex}")
+
+    def _persists(self) -> bool:
+        with suppress(PySparkException):
+            self.spark.range(0).selectExpr(f"'{uuid4().hex}'").persist().unpersist()
+            return True
+        return False
 
     def _in_files(self, frame: DataFrame, folder: ServerLocation) -> DataFrame:
         Run(self.stored).undo_later(partial(_remove, self.spark, folder))
