@@ -8,6 +8,7 @@ from typing import Any
 from benchmarks import features
 from benchmarks.contenders import Command, Contender, Intertx, Options, Reading
 from benchmarks.inputs import Fimi, FtseMoves, Input, Synthetic, SyntheticCsv
+from benchmarks.ml_stage import MLlibStage, Stage
 from benchmarks.mllib import MLlib
 from benchmarks.pyfim import PyFIM
 
@@ -83,6 +84,7 @@ WORKLOADS = [
     Workload("connect", Fimi("connect"), baskets(0.8), MLlib(), target=1, known_itemsets=533_975),
     Workload("mushroom", Fimi("mushroom"), baskets(0.1), MLlib(), target=1, known_itemsets=574_431),
     Workload("retail", Fimi("retail"), baskets(0.0005), MLlib(), target=10, known_itemsets=19_242),
+    Workload("ml-retail", Fimi("retail"), baskets(0.0005, rules=True), MLlibStage(), target=10, ours=Stage()),
     Workload("t10i4d100k", Fimi("T10I4D100K"), baskets(0.001), MLlib(), target=10, known_itemsets=27_532),
     Workload("chess-rules", Fimi("chess"), baskets(0.5, rules=True, min_confidence=0.9), MLlib(), target=2),
     Workload("ftse", FtseMoves(), FTSE, MLlib(), target=50),

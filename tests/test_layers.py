@@ -9,8 +9,9 @@ import intertx_spark
 PACKAGE = Path(intertx_spark.__file__).parent
 # A layer may import only those after it. "" is the package's own __init__.py.
 LAYERS = [
-    *("__main__", "cli", "", "api", "report", "model", "synthetic", "storage", "cluster", "prepare", "readers", "sql"),
-    *("mining", "kernels", "items", "options", "fs", "clock", "sessions", "stopping", "limits", "errors", "version"),
+    *("__main__", "cli", "ml", "", "api", "report", "model", "synthetic", "storage"),
+    *("cluster", "prepare", "readers", "sql", "mining", "kernels", "items", "options"),
+    *("fs", "clock", "sessions", "stopping", "limits", "errors", "version"),
 ]
 FILES = {
     ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
