@@ -4,6 +4,7 @@ import warnings
 import weakref
 from contextlib import AbstractContextManager
 from datetime import date
+from functools import partial
 from os import PathLike
 from threading import Thread
 from typing import Any, Self
@@ -12,12 +13,16 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from intertx_spark.cluster.backends import resources_of
+from intertx_spark.cluster.frames import frame_of
 from intertx_spark.cluster.resources import Announce, SparkResources
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.paths import location
 from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.model.applying import Applier
 from intertx_spark.model.explaining import explain
+from intertx_spark.model.flat_rules import FLAT_SCHEMA, flat_batch
+from intertx_spark.model.freshness import NotingApplier
+from intertx_spark.model.output_table import OutputTable, run_date
 from intertx_spark.model.ranking import best_rules
 from intertx_spark.model.selecting import selected
 from intertx_spark.model.table_sources import EncodedTable, SavedTable, links_frame
@@ -347,11 +352,21 @@ class Model:
         >>> model.predict(today).select("day", "item", "confidence").collect()
         [Row(day=21, item='rain', confidence=1.0)]
         """
+        options |= {"as_of": as_of, "partition_column": partition_column}
+        forecasts, notes = self._predict(source, options, every_step, top)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return forecasts
+
+    def _predict(
+        self, source: Any, options: dict[str, Any], every_step: bool, top: int | None
+    ) -> tuple[DataFrame, list[str]]:
+        """The predictions, and notes on the data."""
+        applier = NotingApplier(self._spark, self.summary, self._tables["rules"], self._learned)
         with self._running(self._resources, options) as announce:
             announce("Predicting")
-            options |= {"as_of": as_of, "partition_column": partition_column}
-            forecasts = self._applier().predict(source, options, every_step, top, self._resources)
-        return self._resources.needed_by(forecasts, self)
+            forecasts = applier.predict(source, options, every_step, top, self._resources)
+        return self._resources.needed_by(forecasts, self), applier.said
 
     @takes_options(Options, FOR_PREDICT)
     def explain(self, rule: str, source: Any = None, **options: Any) -> DataFrame:
@@ -421,6 +436,35 @@ class Model:
                 # The files that the table came from may just have been replaced.
                 self._tables[name] = SavedTable(name, saved)
                 self._frames.pop(name, None)
+
+    def save_table(self, name: str) -> date:
+        """Write the rules to a catalog table for BI tools, as flat rows with text sides and the run's date.
+
+        It replaces that date's rows, even if there are no rules, and leaves those of other dates.
+
+        Parameters
+        ----------
+        name : str
+            The table, such as `analytics.rules`. If there is none, it is made in Spark's default format.
+
+        Returns
+        -------
+        datetime.date
+            The rows' `run_date`: the day of `as_of`, or else today in `timezone`.
+
+        Examples
+        --------
+        >>> day = model.save_table("sky_rules")
+        >>> model.rules.sparkSession.table("sky_rules").select("antecedent", "consequent").orderBy("rule").first()
+        Row(antecedent='cloud@0', consequent='rain@1')
+        """
+        table, day = OutputTable.named(self._spark, name), run_date(self.summary)
+        rules, _ = selected(self._tables["rules"], self.summary, self._learned.get("labels"), {})
+        with resources_of(self._spark) as resources, resources.running() as announce:
+            announce("Writing the table")
+            flat = frame_of(resources, rules.batches, partial(flat_batch, rules.form), FLAT_SCHEMA)
+            table.replace(day, flat, is_empty=not rules.batches)
+        return day
 
     def _report(self, staged: SavedResult) -> dict[str, bytes]:
         return {REPORT: render(staged.summary, self._tables["rules"].pages, self._learned.get("labels"))}

@@ -10,7 +10,7 @@ from intertx_spark.errors import IntertxError, is_bad_path, suggestion
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_threshold, first_conflict
 
-JOB_KEYS = ("input", "output", "overwrite", "remote")
+JOB_KEYS = ("input", "output", "output_table", "overwrite", "remote")
 # These exclude each other, so a flag for one also overrides the file's value for the other.
 ALTERNATIVES = ({"min_support", "min_count"}, {"weights", "half_life"}, {"input", "table"})
 
@@ -18,9 +18,10 @@ ALTERNATIVES = ({"min_support", "min_count"}, {"weights", "half_life"}, {"input"
 @dataclass(frozen=True)
 class Job:
     inputs: list[str]
-    output: str
+    output: str | None
     overwrite: bool
     options: dict[str, Any]
+    output_table: str | None = None
 
 
 def read_job_file(path: str | Path) -> dict[str, Any]:
@@ -79,8 +80,13 @@ def make_job(settings: dict[str, Any]) -> Job:
     if (conflict := first_conflict(options)) and conflict == first_conflict(with_time):
         raise IntertxError(conflict)
     check_threshold(options)
-    if not (output and isinstance(output, str)):
-        raise IntertxError("output must name the folder for the result. Give --output DIR.")
+    table = settings.get("output_table")
+    if table is not None and not (table and isinstance(table, str)):
+        raise IntertxError(f"output_table must be a table's name, such as analytics.rules, but is {table!r}.")
+    if table and not options.rules:
+        raise IntertxError(f"output_table is {table!r}, which takes rules, but rules is off. Leave one of them out.")
+    if not (output and isinstance(output, str)) and not (table and output is None):
+        raise IntertxError("output must name the folder for the result. Give --output DIR, or --output-table NAME.")
     if not isinstance(overwrite, bool):
         raise IntertxError(f"overwrite must be true or false, but is {overwrite!r}.")
-    return Job(inputs, output, overwrite, given)
+    return Job(inputs, output, overwrite, given, table)

@@ -21,7 +21,7 @@ from intertx_spark.options import Options
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MOST_PERIODS = 40
+MOST_PERIODS = 14
 
 
 def what_was_read(summary: dict[str, Any]) -> str:
@@ -114,7 +114,7 @@ def show_periods(terminal: Terminal, periods: list[Row]) -> None:
     terminal.heading("Periods")
     terminal.table(["candidate pairs left" if name == "candidates" else name for name in names], rows)
     if len(periods) > MOST_PERIODS:
-        terminal.line(f"All {len(periods):,} periods are in summary.json.", "dim")
+        terminal.line(f"All {len(periods):,} periods are in the summary.", "dim")
 
 
 def show_evaluation(terminal: Terminal, facts: dict[str, Any]) -> None:
@@ -178,6 +178,9 @@ def show_result(
     if scorecard or any(rule.get("persistence_rate") is not None for rule in best):
         terminal.line()
         terminal.line("Persistence is how often the expected item follows itself: the naive forecast.", "dim")
+    if table := summary.get("output_table"):
+        terminal.line()
+        terminal.line(f"{table['name']} ({counted(summary['rules'], 'rule')} for {table['run_date']})", label="Table  ")
     if output is None:
         return
     terminal.line()

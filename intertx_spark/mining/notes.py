@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from intertx_spark.clock import DAY, Clock
+from intertx_spark.clock import DAY, Clock, Span
 from intertx_spark.errors import counted, where_advice
 from intertx_spark.mining.database.build import PreparedDatabase
 from intertx_spark.mining.item_notes import about_items
@@ -14,6 +14,7 @@ from intertx_spark.options import Options
 
 _MANY_EMPTY, _EVENT_LOG, _VERY_SPARSE = 0.25, 0.85, 0.95  # a market open eight hours a weekday is 76% empty
 _MANY_LOST = 0.1
+_STALE = 3  # days, so that a weekend is no cause for a note; or periods, if time is a number
 _SKIPPING = (
     " If those steps should not exist, as when a market is closed, use holes=skip: a gap then counts only the steps"
     " that have rows, however much time lies between them."
@@ -118,11 +119,51 @@ def _partial_period(prepared: PreparedDatabase, options: Options) -> Iterator[st
         yield f"The last period, from {clock.show(start)}, is only partly covered: {share}{weight}.{advice}"
 
 
+def about_staleness(clock: Clock, last_step: int, as_of: str, unit: Span) -> list[str]:
+    """A note if the newest row is far older than `as_of`. Only rows of whole units (periods or steps) were read."""
+    unfinished = clock.position(clock.read("as_of", as_of), unit)
+    end, silence_from = clock.start(unfinished, unit), clock.start(last_step + 1)
+    empty_units = unfinished - 1 - clock.position(clock.start(last_step), unit)
+    if clock.numeric:
+        stale, gap = empty_units >= _STALE, counted(clock.position(end) - last_step - 1, "step")
+    else:
+        days = int((end - silence_from + DAY // 24) // DAY)  # a change of the clocks takes an hour from one day
+        stale, gap = empty_units > 0 and days >= (_STALE if unit.longest >= DAY else 1), counted(days, "day")
+    if not stale:
+        return []
+    return [
+        f"The newest row read is from {clock.show(clock.start(last_step))}, but as_of is {as_of}: there is no row in "
+        f"the {gap} before {clock.show(end)}. Check that the data is still arriving."
+    ]
+
+
+def about_no_rows(as_of: str, span: str) -> str:
+    return f"as_of is {as_of}, and there is no row in {span}. Check as_of, and that the data is still arriving."
+
+
+def _staleness(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> list[str]:
+    cut_earlier = options.holdout_from is not None or options.until not in ("own", "end")
+    if clock is None or options.as_of is None or cut_earlier:
+        return []
+    return about_staleness(clock, prepared.stats.last_step, options.as_of, Span.parse(options.period))
+
+
+def about_empty_input(options: Options) -> list[str]:
+    """Why `as_of` may have left no row."""
+    if options.as_of is None:
+        return []
+    periods = f"the last {counted(options.lookback, 'period')}" if options.lookback else "the periods"
+    return [about_no_rows(options.as_of, f"{periods} that had ended by then")]
+
+
 def about_data(prepared: PreparedDatabase, options: Options, clock: Clock | None) -> list[str]:
     if not prepared.stats.total:
         return list(_large_baskets(prepared, options)) if options.max_basket_size else []
-    on_time = [*_placeholders(prepared, options, clock), *_emptiness(prepared, options, clock)]
-    on_time += _early_ends(prepared, options, clock)
+    on_time = [
+        note
+        for about in (_staleness, _placeholders, _emptiness, _early_ends)
+        for note in about(prepared, options, clock)
+    ]
     on_items = [*about_items(prepared, options), *_large_baskets(prepared, options)]
     return [*on_time, *on_items, *_partial_period(prepared, options)]
 

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from intertx_spark.cli.main import main
+from intertx_spark.sessions import is_connect
 
 
 @pytest.fixture
@@ -19,3 +20,9 @@ def intertx(capsys, monkeypatch, tmp_path):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def spark_flags(request, spark):
+    """What makes a command use the tests' session."""
+    return ["--remote", request.getfixturevalue("remote")] if is_connect(spark) else []

@@ -32,6 +32,7 @@ def evaluate(
         if output is not None:
             check_output(output, spark, bool(overwrite))
         tested = model.evaluated(list(inputs) or None, progress=progress, **typed(flags))
-        tested.summary.pop("manifest", None)  # it lists the files of the untested model
+        for key in "manifest", "output_table":  # they say where the untested model was saved
+            tested.summary.pop(key, None)
         tell = finish(tested, output, bool(overwrite), show, progress)
     tell(bool(as_json))

@@ -67,6 +67,7 @@ def show_inspection(terminal: Terminal, facts: dict[str, Any]) -> None:
         Flag("--config", metavar="FILE", help="A job file, as for mine. A flag beats it."),
         Flag("--json", "as_json", is_flag=True, help="Print the findings as JSON, and all else on standard error."),
         Flag("--output", "-o", hidden=True),
+        Flag("--output-table", hidden=True),
         Flag("--overwrite/--no-overwrite", hidden=True),
         *option_flags(),
     ],
@@ -77,7 +78,7 @@ def inspect(config: str | None, as_json: bool | None, **flags: Any) -> None:
     It takes mine's options, needs no threshold and writes nothing.
     """
     settings = settings_of(config, typed(flags))
-    job = make_job(settings | {"output": "nothing", "min_support": 1, "min_count": None})
+    job = make_job(settings | {"output": "nothing", "output_table": None, "min_support": 1, "min_count": None})
     with started("intertx inspect", job.inputs) as (spark, progress):
         from intertx_spark import api
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from intertx_spark.cli.runtime.session import freeing, spark_session
 from intertx_spark.cli.screen import show_result
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.fs.credentials import redact
+from intertx_spark.options import Options
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -38,7 +40,8 @@ def result_flags(printed: str) -> list[click.Parameter]:
 
 def run_flags() -> list[click.Parameter]:
     """The flags of every command that mines."""
-    return [*result_flags("rules"), *option_flags()]
+    table = "A catalog table for the rules, as flat rows with the run's date. It replaces only that date's rows."
+    return [*result_flags("rules"), Flag("--output-table", metavar="NAME", help=table), *option_flags()]
 
 
 def is_small(inputs: list[str]) -> bool:
@@ -84,13 +87,35 @@ def started(command: str, inputs: list[str]) -> Iterator[tuple["SparkSession", C
             yield spark, progress
 
 
+def _has_spark() -> bool:
+    """Whether the caller has a session of its own, which outlives the command."""
+    return getattr(getattr(sys.modules.get("pyspark"), "SparkContext", None), "_active_spark_context", None) is not None
+
+
 def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
+    callers = _has_spark()
     with started("intertx mine", job.inputs) as (spark, progress):
         from intertx_spark import api
+        from intertx_spark.mining.notes import about_empty_input
+        from intertx_spark.model.output_table import OutputTable
+        from intertx_spark.sessions import is_connect
         from intertx_spark.storage.folders import check_output
 
-        check_output(job.output, spark, job.overwrite)
+        if job.output is not None:
+            check_output(job.output, spark, job.overwrite)
+        if job.output_table is not None:
+            table = OutputTable.named(spark, job.output_table)
+            if not (callers or is_connect(spark)):
+                table.check_lasting()
+            table.check()
         model = api.mine(job.inputs or None, spark=spark, progress=progress, **job.options)
+        if not model.summary["rows"]:
+            model.summary["notes"] = [*about_empty_input(Options.of_run(model.summary)), *model.summary["notes"]]
+        if job.output_table is not None:
+            # Before the folder, whose summary.json tells a scheduler that all is done.
+            progress("Writing the table")
+            day = model.save_table(job.output_table)
+            model.summary["output_table"] = {"name": job.output_table, "run_date": day.isoformat()}
         tell = finish(model, job.output, job.overwrite, show, progress)
     tell(bool(as_json))
 

@@ -10,6 +10,7 @@ from intertx_spark.cli.commands.mine import BEST_RULES
 from intertx_spark.cli.commands.with_model import model_flags, opened_model
 from intertx_spark.cli.filters import filter_flags, pop_filters
 from intertx_spark.cli.flags import Flag, GroupedCommand, typed
+from intertx_spark.cli.screen import show_notes
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.cli.wording import Row
 from intertx_spark.errors import counted
@@ -52,6 +53,7 @@ def _most_confident(predictions: "DataFrame", count: int, zone: str) -> list[Row
 def _show(terminal: Terminal, summary: dict[str, Any], first: list[Row]) -> None:
     terminal.line()
     terminal.line(counted(summary["predictions"], "prediction"), label="Made   ")
+    show_notes(terminal, summary["notes"])
     if not summary["predictions"]:
         note = "No rule expects anything from now on. With lags, only forecasts (lead 1 or more) do."
         terminal.line(note, label="Note   ")
@@ -92,7 +94,7 @@ def predict(
             folders.check_output(output, spark, bool(overwrite), [folders.PREDICTIONS])
         progress("Predicting")
         with model._running(model._resources, flags):
-            predictions = model.predict(list(inputs) or None, top=top, every_step=bool(every_step), **typed(flags))
+            predictions, notes = model._predict(list(inputs) or None, typed(flags), bool(every_step), top)
             predictions = model._resources.store(predictions)
             summary = {
                 "intertx_version": __version__,
@@ -103,6 +105,7 @@ def predict(
                 "top": top,
                 "selections": model.summary.get("selections", []),
                 folders.PREDICTIONS: predictions.count(),
+                "notes": notes,
             }
             zone = model.summary["options"]["timezone"]
             first = _most_confident(predictions, BEST_RULES if show is None else show, zone)
