@@ -2,14 +2,10 @@
 
 from dataclasses import replace
 
-from pyspark.sql import DataFrame
-
-from intertx_spark.clock import DAY
 from intertx_spark.errors import IntertxError
 from intertx_spark.mining.database.window import Window
 from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.prepare.time_cuts import TimeSpan
-from intertx_spark.prepare.time_range import latest_time
 from intertx_spark.sql.expressions import reading_rows
 
 
@@ -20,17 +16,6 @@ def _steps_needed(prepared: PreparedInput, window: Window) -> int | None:
     if window.reach[1:].any() and not window.ranged:
         return None  # a target must lie on its series' map, which all rows draw
     return max(int(window.reach[0]), 1)
-
-
-def _earlier(prepared: PreparedInput, span: TimeSpan) -> DataFrame | None:
-    """The rows in which `changes` finds the values before the span: the day or step before, if that has them all."""
-    if span.start is None or not prepared.options.changes:
-        return None
-    start = span.clock.start(span.clock.position(span.start - DAY))
-    near = replace(span, start=start, end=span.start).frame()
-    if prepared.changing(span.frame()).subtract(prepared.changing(near)).isEmpty():
-        return near
-    return span.earlier_rows()
 
 
 @reading_rows()
@@ -46,8 +31,8 @@ def history(
         return prepared, None
     now = None if as_of is None else clock.position(clock.read("as_of", as_of)) - 1
     options = replace(prepared.options, partition_column=partition)
-    span = TimeSpan(prepared.frame, time, clock, options, end=None if now is None else clock.start(now + 1))
+    span = TimeSpan(clock, options, end=None if now is None else clock.start(now + 1), table=prepared.table)
     if partition and not every_step and (steps := _steps_needed(prepared, window)):
-        latest = latest_time(prepared.frame, time, clock, partition) if now is None else clock.start(now)
+        latest = span.latest() if now is None else clock.start(now)
         span = span if latest is None else replace(span, start=clock.start(clock.position(latest) + 1 - steps))
-    return replace(prepared, frame=span.frame(), earlier=_earlier(prepared, span)), now
+    return replace(prepared, frame=span.frame(), earlier=span.earlier_rows(prepared.changing)), now

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -18,13 +18,15 @@ from intertx_spark.options.checks import check_together
 from intertx_spark.prepare.measurements.bins import binned, learn_bins
 from intertx_spark.prepare.measurements.changes import moves, streams
 from intertx_spark.prepare.measurements.readings import Readings, measures_of, number
-from intertx_spark.prepare.positions import aligned, clock_for, numeric_position, time_position
+from intertx_spark.prepare.positions import clock_for, numeric_position, time_position
+from intertx_spark.prepare.recent_folders import Opener, aligned_cheaply, recent_folders
 from intertx_spark.prepare.row_items import RowItems
 from intertx_spark.prepare.time_column import dates_can_wait, with_derived_time, with_numbers_as_times
 from intertx_spark.prepare.time_cuts import TimeSpan, kept
+from intertx_spark.readers.dated_folders import DatedFolders, with_enough_folders
 from intertx_spark.readers.missing_values import without_missing
 from intertx_spark.readers.raw import FAULTY, HIDDEN
-from intertx_spark.readers.sources import Table, read
+from intertx_spark.readers.sources import Table, columns_looked_up, dated_folders, read
 from intertx_spark.readers.types.numeric_times import may_be_dates
 from intertx_spark.sql.expressions import analysed, any_of, is_value, quoted, reading_rows, users_sql
 from intertx_spark.sql.zones import in_zone
@@ -169,13 +171,14 @@ class PreparedInput:
         return rows.unionByName(self._measured(keys, keep)) if measured else rows
 
 
-def _clock(frame: DataFrame, time: str, options: Options, trained: Any) -> Clock:
-    clock = clock_for(frame, time, options)
+def _clock(table: Table, time: str, trained: Any, reopen: Opener | None) -> Clock:
+    options = table.options
+    clock = clock_for(table.frame, time, options)
     if trained and trained.step != clock.step and not options.basket:
         raise IntertxError(f"time column {time!r} is of another type than in the training data. Cast it to match.")
     if trained and (trained.step, trained.zoned) == (clock.step, clock.zoned):
         return trained
-    return aligned(clock, frame, time, options)
+    return aligned_cheaply(clock, table, time, reopen)
 
 
 @reading_rows()
@@ -186,13 +189,32 @@ def prepare(
 
     `dates_later` saves a job: the caller will call `as_dates` once it knows the range of the times.
     """
-    trained = (learned or {}).get("options", {})
-    table = read(spark, source, options, learned and learned["input"], trained.get("encoding"))
-    options = table.options
-    # `predict` has its own use for partition_column.
-    check_together(replace(options, partition_column=None) if learned else options)
-    table = _filtered(with_derived_time(_derived(table), learned))
-    return _cut(table if dates_later and dates_can_wait(options) else with_numbers_as_times(table, learned), learned)
+    recent = options.time and (options.as_of is not None or options.lookback)
+    folders = dated_folders(spark, source, options, options.partition_column) if recent else None
+    attempt = partial(prepare_folders, spark, source, options, learned, dates_later=dates_later)
+    return with_enough_folders(folders and recent_folders(folders, options), attempt)
+
+
+def prepare_folders(
+    spark: SparkSession,
+    source: Any,
+    options: Options,
+    learned: dict[str, Any] | None,
+    folders: DatedFolders | None,
+    dates_later: bool = False,
+) -> PreparedInput:
+    """One attempt of `with_enough_folders`."""
+
+    def opened(chosen: DatedFolders | None) -> Table:
+        trained = (learned or {}).get("options", {})
+        table = read(spark, source, options, learned and learned["input"], trained.get("encoding"), chosen)
+        # `predict` has its own use for partition_column.
+        check_together(replace(table.options, partition_column=None) if learned else table.options)
+        with columns_looked_up(table.facts):
+            table = _filtered(with_derived_time(_derived(table), learned))
+        return table if dates_later and dates_can_wait(table.options) else with_numbers_as_times(table, learned)
+
+    return _cut(opened(folders), learned, opened)
 
 
 @reading_rows()
@@ -204,7 +226,7 @@ def as_dates(prepared: PreparedInput, first_step: int, last_step: int) -> Prepar
     return None if table is prepared.table else _cut(table, None)
 
 
-def _cut(table: Table, learned: dict[str, Any] | None) -> PreparedInput:
+def _cut(table: Table, learned: dict[str, Any] | None, reopen: Opener | None = None) -> PreparedInput:
     """Sets the clock, and cuts the rows in time."""
     frame, options = table.frame, table.options
     if not (options.items or options.makes_items):
@@ -216,15 +238,18 @@ def _cut(table: Table, learned: dict[str, Any] | None) -> PreparedInput:
     known = {"bins": learned["bins"]} if learned and "bins" in learned else {}
     if not options.time:
         return PreparedInput(table, frame, None, known)
-    clock = _clock(frame, options.time, options, learned and Clock.restore(learned["clock"]))
-    training, held_out = TimeSpan(frame, options.time, clock, options), None
-    until = None if options.until in ("own", "end") else clock.position(clock.read("until", options.until))
-    if until is not None and not learned:  # a model's `until` must not cut off the later data that it is applied to
-        training = training.split(clock.start(until + 1))[0]
-    if options.holdout_from is not None:
-        training, later = training.split(clock.read("holdout_from", options.holdout_from))
-        held_out = PreparedInput(table, later.frame(), clock, known, later.earlier_rows(), until=until)
-    training = training.recent_periods()
+    clock = _clock(table, options.time, learned and Clock.restore(learned["clock"]), reopen)
+    whole = TimeSpan(clock, options, table=table)
+    until = whole.until
+    if learned:  # a model's `until` must not cut off the later data that it is applied to
+        return PreparedInput(table, frame, clock, known, until=until)
+
+    def part(span: TimeSpan, last_step: int | None) -> PreparedInput:
+        rows = PreparedInput(table, span.frame(), clock, known, until=last_step)
+        return replace(rows, earlier=span.earlier_rows(rows.changing))
+
+    training, later = whole.training_and_held_out()
+    training, held_out = training.recent_periods(), part(later, until) if later else None
     if until is not None and training.end is not None:
         until = min(until, clock.position(training.end) - 1)
-    return PreparedInput(table, training.frame(), clock, known, training.earlier_rows(), held_out, until)
+    return replace(part(training, until), held_out=held_out)

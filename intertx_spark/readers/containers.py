@@ -34,8 +34,6 @@ _DECLARED_RANGE = re.compile(rb'dimension ref="([A-Z]+)([0-9]+):([A-Z]+)([0-9]+)
 
 def holds(inputs: Inputs, suffix: str) -> bool:
     """Whether the files are of this kind. An archive beside its own content would count twice, so a mix is refused."""
-    if inputs.is_delta:
-        return False
     examples = {file.name.lower().endswith(suffix): file for file in inputs.files}
     if len(examples) > 1:
         raise IntertxError(

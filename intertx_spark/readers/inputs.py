@@ -15,7 +15,15 @@ from intertx_spark.errors import IntertxError, RunFailure, suggestion
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location
 from intertx_spark.fs.paths import location_to_read
+from intertx_spark.readers.dated_folders import DatedFolders, TooFewRowsError, folder_date
 from intertx_spark.readers.roles import folded
+from intertx_spark.readers.table_folders import (
+    TABLE_MARKS,
+    check_is_no_table,
+    check_needs_no_catalog,
+    folders_above,
+    table_format,
+)
 from intertx_spark.readers.text_files import open_bytes
 
 _FORMATS = {
@@ -38,6 +46,8 @@ _REQUESTS_AT_ONCE = 16
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 T = TypeVar("T")
+Paths = Collection[str | os.PathLike[str]]
+Opens = Callable[[str], bool]  # whether to open the file or folder of that name
 
 
 def format_named(name: str) -> str:
@@ -68,7 +78,43 @@ def _committed(log: Location) -> set[str]:
     return {unquote(name) for batch in batches for name in re.findall(r'"path":"[^"]*/([^"/]+)"', batch)}
 
 
-def _data_files(entry: Location, given: bool) -> Iterator[Location]:
+def _matches(pattern: Location, opens: Opens) -> list[Location]:
+    """Like `glob`, but it looks into no folder that is not to be opened."""
+    if pattern.exists():
+        return [pattern]
+    folders = [] if pattern.parent == pattern else _matches(pattern.parent, opens)
+    return [entry for folder in folders for entry in (folder / pattern.name).glob() if opens(entry.name)]
+
+
+def _roots(given: Location, opens: Opens) -> list[Location]:
+    """The files and folders that a path or pattern names."""
+    skipped = []
+
+    def noted(name: str) -> bool:
+        if not (opened := opens(name)):
+            skipped.append(name)
+        return opened
+
+    found = _matches(given, noted) if all(map(noted, given.plain_uri.split("/"))) else []
+    if not found and not skipped:
+        near = suggestion(given.name, [entry.name for entry in given.parent.children()])
+        raise IntertxError(f"The input {given} does not exist, and matches no file as a pattern.{near}")
+    if found != [given]:
+        found = [entry for entry in found if not _hidden(entry) and not _NOTES.fullmatch(entry.name)]
+        return [entry for entry in found if not _is_result(entry.children())]
+    if _hidden(given) and not given.is_dir():
+        raise IntertxError(
+            f"Spark skips {given}, as it does all files whose names start with _ or a dot, or end with "
+            "._COPYING_. Rename it."
+        )
+    return found
+
+
+def _everything(_name: str) -> bool:
+    return True
+
+
+def _data_files(entry: Location, given: bool, opens: Opens) -> Iterator[Location]:
     if not entry.is_dir():
         if given or not _NOTES.fullmatch(entry.name):
             yield entry
@@ -76,7 +122,10 @@ def _data_files(entry: Location, given: bool) -> Iterator[Location]:
     entries = entry.children()
     if not given and _is_result(entries):
         return
-    files = (file for child in entries if not _hidden(child) for file in _data_files(child, given=False))
+    if any(child.name in TABLE_MARKS for child in entries):
+        check_is_no_table(entry)
+    wanted = (child for child in entries if opens(child.name) and not _hidden(child))
+    files = (file for child in wanted for file in _data_files(child, False, opens))
     if any(child.name == _STREAM_LOG for child in entries):
         committed = _committed(entry / _STREAM_LOG)
         files = (file for file in files if file.name in committed)
@@ -100,9 +149,21 @@ def _suffix_format(file: Location) -> str | None:
     return _FORMATS.get(re.sub(r"\.(gz|bz2)$", "", file.name.lower()).rpartition(".")[2])
 
 
+def _locations(spark: SparkSession | None, paths: Paths) -> list[Location]:
+    given = [location_to_read(path, spark) for path in paths]
+    if len({path.is_on_server for path in given}) > 1:
+        raise IntertxError("Some input is the client's and some the Spark Connect server's. Give files of one side.")
+    return given
+
+
+def _files_in(roots: list[Location], opens: Opens) -> list[Location]:
+    return list(dict.fromkeys(file for root in roots for file in _data_files(root, True, opens)))
+
+
 @dataclass
 class Inputs:
     roots: list[Location]  # the files and folders given, with patterns expanded
+    table_format: str | None = None  # if the one root is a table, whose files are not listed
 
     def format_by_names(self) -> str | None:
         """The format that the names of all the files tell, if they agree."""
@@ -110,44 +171,42 @@ class Inputs:
         return formats.pop() if len(formats) == 1 else None
 
     @staticmethod
-    def find(spark: SparkSession | None, paths: Collection[str | os.PathLike[str]]) -> "Inputs":
-        given = [location_to_read(path, spark) for path in paths]
-        if len({path.is_on_server for path in given}) > 1:
-            raise IntertxError(
-                "Some input is the client's and some the Spark Connect server's. Give files of one side."
-            )
-        return given[0].nearby(partial(Inputs._listed, given))
-
-    @staticmethod
-    def _listed(paths: list[Location]) -> "Inputs":
-        roots = []
-        for given in paths:
-            found = given.glob()
-            if not found:
-                near = suggestion(given.name, [entry.name for entry in given.parent.children()])
-                raise IntertxError(f"The input {given} does not exist, and matches no file as a pattern.{near}")
-            if found != [given]:
-                found = [entry for entry in found if not _hidden(entry) and not _NOTES.fullmatch(entry.name)]
-                found = [entry for entry in found if not _is_result(entry.children())]
-            elif _hidden(given) and not given.is_dir():
-                raise IntertxError(
-                    f"Spark skips {given}, as it does all files whose names start with _ or a dot, or end with "
-                    "._COPYING_. Rename it."
-                )
-            roots += found
-        inputs = Inputs(list(dict.fromkeys(roots)))
-        if not inputs.is_delta and not inputs.files:
-            raise IntertxError(f"The input {paths[0]} has no data files. Check the path.")
+    def find(spark: SparkSession | None, paths: Paths, opens: Opens = _everything) -> "Inputs":
+        given = _locations(spark, paths)
+        inputs = given[0].nearby(partial(Inputs._listed, given, opens))
+        if not inputs.table_format and not inputs.files:
+            raise TooFewRowsError(f"The input {given[0]} has no data files. Check the path.")
         return inputs
 
-    @cached_property
+    @staticmethod
+    def _listed(paths: list[Location], opens: Opens) -> "Inputs":
+        roots = list(dict.fromkeys(root for given in paths for root in _roots(given, opens)))
+        if len(roots) == 1 and (kind := table_format(roots[0])):
+            if kind == "iceberg":
+                check_needs_no_catalog(roots[0])
+            return Inputs(roots, kind)
+        inputs = Inputs(roots)
+        inputs.files = _files_in(roots, opens)
+        return inputs
+
+    @property
     def is_delta(self) -> bool:
-        return bool(self.roots) and self.roots[0].is_dir() and (self.roots[0] / "_delta_log").exists()
+        return self.table_format == "delta"
 
     @cached_property
     def files(self) -> list[Location]:
         """The data files in order, listed once."""
-        return list(dict.fromkeys(file for root in self.roots for file in _data_files(root, given=True)))
+        return _files_in(self.roots, _everything)
+
+    def without_folders(self) -> "Inputs":
+        """With the files for roots, so that no later step lists the folders that were passed over."""
+        inputs = Inputs(self.files)
+        inputs.files = self.files
+        return inputs
+
+    def check_in_no_table(self) -> None:
+        above = folders_above(self.roots)
+        list(for_each_file(check_is_no_table, above))
 
     def uris(self, files: list[Location]) -> list[str]:
         """What to hand Spark. Given a folder it would list it again, and read files that nobody has checked."""
@@ -160,8 +219,6 @@ class Inputs:
                 raise RunFailure(f"{file} was removed while the input was being opened. Run again.")
 
     def format(self) -> str:
-        if self.is_delta:
-            return "delta"
         first = self.files[0]
         found = _suffix_format(first)
         if not found:
@@ -176,6 +233,24 @@ class Inputs:
                     "or name one format for all with format."
                 )
         return found
+
+
+def find_dated_folders(spark: SparkSession, paths: Paths, column: str) -> DatedFolders | None:
+    """Lists the folders above those that give the column a date, and none of those."""
+    given, column = _locations(spark, paths), folded(column)
+
+    def dates() -> set[str | None]:
+        found = set()
+
+        def opens(name: str) -> bool:
+            found.add(date := folder_date(name, column))
+            return date is None
+
+        Inputs._listed(given, opens)
+        return found
+
+    in_order = tuple(sorted(filter(None, given[0].nearby(dates))))
+    return DatedFolders(column, in_order) if in_order else None
 
 
 def partition_of(file: Location, hidden_by: Collection[str]) -> tuple[Location | None, dict[str, str]]:

@@ -20,6 +20,7 @@ from intertx_spark.options import Options
 from intertx_spark.options.values import several
 from intertx_spark.readers.arrow_frames import as_pandas, is_arrow_frame
 from intertx_spark.readers.containers import CONTAINER_FORMATS, holds, origins_in_errors, sheets_as_csv, unzipped
+from intertx_spark.readers.dated_folders import DatedFolders, MoreFoldersNeeded, TooFewRowsError
 from intertx_spark.readers.file_names import asks_for_file_name, with_file_name, with_file_name_optional
 from intertx_spark.readers.formats import fimi
 from intertx_spark.readers.formats.csv.reader import csv_columns, read_csv
@@ -27,11 +28,12 @@ from intertx_spark.readers.formats.json_lines import read_json
 from intertx_spark.readers.formats.orc import read_orc
 from intertx_spark.readers.formats.parquet import read_parquet
 from intertx_spark.readers.honoured_options import check_honoured
-from intertx_spark.readers.inputs import Inputs, format_named
+from intertx_spark.readers.inputs import Inputs, find_dated_folders, format_named
 from intertx_spark.readers.missing_values import raw_without_missing, without_missing
 from intertx_spark.readers.pandas_frames import columns_of, from_pandas
 from intertx_spark.readers.raw import RawInput
 from intertx_spark.readers.roles import column_roles, folded, named_columns, with_real_names
+from intertx_spark.readers.snapshots import SNAPSHOT_FORMATS, read_table, read_table_path
 from intertx_spark.readers.types.converting import converted
 from intertx_spark.readers.types.inference import TypeInferrer
 from intertx_spark.readers.uploads import readable_by_spark
@@ -61,6 +63,29 @@ class Table:
     text_items: bool  # the items come from a format without types, so plain integers among them are integers
     facts: dict[str, Any]  # how the input was understood
     explain_fault: Callable[[], IntertxError | None]  # reads the input again. None if no row is FAULTY
+    folders: DatedFolders | None = None  # if the frame has the rows of only some of a lake's folders
+
+
+def dated_folders(spark: SparkSession, source: Any, options: Options, column: str | None) -> DatedFolders | None:
+    """The folders by which the input's files are partitioned on that column, if they are."""
+    paths = several(source) if isinstance(source, str | os.PathLike | list | tuple) else []
+    if not (column and paths and all(isinstance(path, str | os.PathLike) for path in paths)):
+        return None
+    if folded(column) in map(folded, options.derive) or format_named(options.format or "csv") not in _READERS:
+        return None
+    with _refusals_explained(options):
+        return find_dated_folders(spark, paths, column)
+
+
+@contextmanager
+def columns_looked_up(facts: dict[str, Any]) -> Iterator[None]:
+    """A JSON key that all these rows lack may be in others."""
+    try:
+        yield
+    except IntertxError as error:
+        if facts["format"] != "json":
+            raise
+        raise TooFewRowsError(*error.args) from None
 
 
 def read(
@@ -69,11 +94,13 @@ def read(
     options: Options,
     known: dict[str, Any] | None = None,
     trained_encoding: str | None = None,
+    folders: DatedFolders | None = None,
 ) -> Table:
     """`source` is a Spark, pandas or Arrow frame, paths, or None. `known` has the facts of a model's training."""
-    raw, options = _open(spark, source, options, used_only=True)
+    raw, options = _open(spark, source, options, used_only=True, folders=folders)
     check_honoured(options, "xlsx" if raw.from_workbook else raw.facts["format"], trained_encoding)
-    options = with_real_names(without_wildcards(options, raw.columns), raw.columns)
+    with columns_looked_up(raw.facts):
+        options = with_real_names(without_wildcards(options, raw.columns), raw.columns)
     raw = raw_without_missing(raw, options)
     roles = column_roles(options)
     used = {name: roles[folded(name)] for name in raw.columns if folded(name) in roles}
@@ -87,7 +114,7 @@ def read(
         facts |= {"decimal": conversion.mark} if conversion.mark and "decimal" not in facts else {}
     derived = set(map(folded, options.derive))
     text_items = raw.untyped and not options.makes_items and not any(folded(name) in derived for name in options.items)
-    return Table(frame, options, text_items, facts, lambda: raw.explain(checks))
+    return Table(frame, options, text_items, facts, lambda: raw.explain(checks), folders)
 
 
 def read_text_table(spark: SparkSession, source: Any) -> DataFrame:
@@ -98,7 +125,9 @@ def read_text_table(spark: SparkSession, source: Any) -> DataFrame:
     return raw.frame.select(*map(quoted, raw.columns))
 
 
-def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -> tuple[RawInput, Options]:
+def _open(
+    spark: SparkSession, source: Any, options: Options, used_only: bool, folders: DatedFolders | None = None
+) -> tuple[RawInput, Options]:
     if source is not None and options.table and not (isinstance(source, list | tuple) and not source):
         raise IntertxError(f"table is {options.table!r}, but there is another input too. Give one of the two.")
     if isinstance(source, DataFrame):
@@ -119,27 +148,31 @@ def _open(spark: SparkSession, source: Any, options: Options, used_only: bool) -
         raise IntertxError(f"The input is a {type(source).__name__}. Give a Spark, pandas or Arrow frame, or paths.")
     origins: dict[str, str] = {}
     with _refusals_explained(options), origins_in_errors(origins):
-        raw, options = _open_stored(spark, paths, options, origins)
+        raw, options = _open_stored(spark, paths, options, origins, folders)
     return replace(raw, origins=origins), options
 
 
 def _open_stored(
-    spark: SparkSession, paths: list[Any], options: Options, origins: dict[str, str]
+    spark: SparkSession, paths: list[Any], options: Options, origins: dict[str, str], folders: DatedFolders | None
 ) -> tuple[RawInput, Options]:
     reader = spark.read.options(**options.reader_options)
     if options.table:
-        return RawInput(analysed(reader.table(options.table)), {"format": "table", "table": options.table}), options
+        return read_table(spark, options.table, options.reader_options), options
     name = options.format and format_named(options.format)
     container = name.lower() if name and name.lower() in CONTAINER_FORMATS else None
     name = None if container else name  # the files' names tell
     if not paths and name in (None, *_READERS):
         raise IntertxError("There is no input. Give files or folders, a table, or a format such as jdbc.")
+    if name and name.lower() in SNAPSHOT_FORMATS and len(paths) == 1:
+        return read_table_path(spark, name.lower(), os.fspath(paths[0]), options.reader_options), options
     if name and name not in _READERS:
         return RawInput(
             analysed(reader.format(name).load(list(map(os.fspath, paths)) or None)), {"format": name}
         ), options
 
-    given = Inputs.find(spark, paths)
+    given = Inputs.find(spark, paths, folders.opens) if folders else Inputs.find(spark, paths)
+    if given.table_format:
+        return _open_table_folder(spark, given, options), options
     inputs = unzipped(spark, given, origins) if holds(given, ".zip") else given
     delimiter = options.delimiter
     if container and not holds(given if container == "zip" else inputs, f".{container}"):
@@ -152,7 +185,9 @@ def _open_stored(
         name = inputs.format_by_names()
         name = "csv" if name in (None, "fimi") else name  # .dat is a name for any text
     name = name or inputs.roots[0].nearby(inputs.format)
-    inputs = readable_by_spark(spark, inputs)
+    if name in ("parquet", "orc", "avro"):
+        given.check_in_no_table()
+    inputs = readable_by_spark(spark, inputs.without_folders() if folders else inputs)
     facts = {"format": name, "files": [str(root) for root in given.roots[:_FILES_SHOWN]]}
     if name not in _READERS:
         return RawInput(analysed(reader.format(name).load([root.uri for root in inputs.roots])), facts), options
@@ -167,7 +202,10 @@ def _open_stored(
     )
     strict = with_file_name_optional(strict) if asks_for_file_name(options) else strict
     with by_default(spark, _NO_LISTING_JOB):
-        raw = _READERS[name](spark, inputs, strict) or _empty_input(spark, options, {})
+        found = _READERS[name](spark, inputs, strict)
+        if found is None and folders and not folders.covers():
+            raise MoreFoldersNeeded(folders.wider())  # for the columns and their types
+        raw = found or _empty_input(spark, options, {})
         analysed(raw.frame)
     inputs.check_still_there()
     raw.facts, raw.from_workbook = {**raw.facts, **facts}, from_workbook
@@ -175,6 +213,17 @@ def _open_stored(
         options = without_wildcards(options, raw.columns)  # first, so that no wildcard takes the new column
         raw = with_file_name(raw, inputs.files, options)
     return raw, options
+
+
+def _open_table_folder(spark: SparkSession, given: Inputs, options: Options) -> RawInput:
+    [root], kind = given.roots, given.table_format or ""
+    if options.format or kind not in SNAPSHOT_FORMATS:
+        way_out = "Leave format out." if kind in SNAPSHOT_FORMATS else f"Give format={kind}, with Spark set up for it."
+        raise IntertxError(
+            f"{root} is a table in the {kind.title()} format, whose files also have deleted rows. {way_out}"
+        )
+    raw = read_table_path(spark, kind, root.plain_uri, options.reader_options)
+    return replace(raw, facts=raw.facts | {"files": [str(root)]})
 
 
 def _empty_input(spark: SparkSession, options: Options, facts: dict[str, Any]) -> RawInput:

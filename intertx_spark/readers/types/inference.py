@@ -11,6 +11,7 @@ from pyspark.sql.types import DateType, NullType, NumericType, StringType, Times
 from intertx_spark.clock import Span
 from intertx_spark.errors import IntertxError
 from intertx_spark.options import Options
+from intertx_spark.readers.dated_folders import TooFewRowsError
 from intertx_spark.readers.raw import RawInput
 from intertx_spark.readers.roles import Role, only_compared_with_words
 from intertx_spark.readers.types import dates, numerals, numeric_times
@@ -157,7 +158,7 @@ class TypeInferrer:
         numbers = [value for value in values if numerals.marks(value)]
         mark = self._marks.of(numbers)
         if not mark and (unclear := next((value for value in numbers if "," in value), None)):
-            raise IntertxError(
+            raise TooFewRowsError(
                 f"Column {name!r} has numbers such as {unclear!r}, whose comma may mark thousands or decimals. "
                 "Name the decimal mark in reader_options: decimal=. or decimal=,"
             )
@@ -191,7 +192,7 @@ class TypeInferrer:
     def _date(self, name: str, values: list[str]) -> Conversion:
         order = self._order(values) or self.known.get("date_order")
         if not order and (unclear := next(filter(dates.order_matters, values), None)):
-            raise IntertxError(
+            raise TooFewRowsError(
                 f"Column {name!r} has dates such as {unclear!r}, and all of them fit both day-first and month-first. "
                 "Say which with time_format (--time-format day-first or --time-format month-first)."
             )
