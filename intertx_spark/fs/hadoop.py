@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 from py4j.protocol import Py4JJavaError
@@ -20,11 +21,11 @@ _TRANSFER_BYTES = 4 << 20
 _BUFFER_BYTES = 1 << 16
 
 # What a JVM's trace says -> the system's number for it. The first match counts, as Java reports a forbidden local file
-# as one that was not found.
+# as one that was not found, and HDFS reports a path below a file as a forbidden one.
 _PATH_FAULTS = {
+    r"Not(A)?DirectoryException|Not a directory|is not a directory\)": errno.ENOTDIR,
     r"(AccessControl|AccessDenied|PathPermission|NoAuthWithAWS)Exception|Permission denied": errno.EACCES,
     r"ReadOnlyFileSystemException|UnsupportedOperationException|Read-only file system": errno.EROFS,
-    r"Not(A)?DirectoryException|Not a directory": errno.ENOTDIR,
     r"PathIsDirectoryException|Is a directory": errno.EISDIR,
     r"FileAlreadyExistsException": errno.EEXIST,
     r"File name too long|PathComponentTooLongException": errno.ENAMETOOLONG,
@@ -82,6 +83,12 @@ def _first_line(message: str) -> str:
     return redact(message.strip().partition("\n")[0])
 
 
+@lru_cache(maxsize=1)
+def _path_class(jvm: Any) -> Any:
+    """Py4J asks the JVM about each part of a dotted name, which for every path would take longer than using it."""
+    return jvm.org.apache.hadoop.fs.Path
+
+
 class HadoopLocation(Location):
     def __init__(self, jvm: Any, system: Any, path: Any, listed: Any = None) -> None:
         self._jvm, self._system, self._path = jvm, system, path
@@ -96,7 +103,7 @@ class HadoopLocation(Location):
 
     def __truediv__(self, name: str) -> Location:
         with as_os_errors():
-            path = self._jvm.org.apache.hadoop.fs.Path(f"{self.plain_uri.removesuffix('/')}/{name}")
+            path = _path_class(self._jvm)(f"{self.plain_uri.removesuffix('/')}/{name}")
         return HadoopLocation(self._jvm, self._system, path)
 
     def _status(self) -> Any:
@@ -104,12 +111,14 @@ class HadoopLocation(Location):
             return self._listed or self._system.getFileStatus(self._path)
 
     def exists(self) -> bool:
-        with as_os_errors():
+        with suppress(NotADirectoryError), as_os_errors():
             return self._system.exists(self._path)
+        return False
 
     def is_dir(self) -> bool:
-        with as_os_errors():
+        with suppress(NotADirectoryError), as_os_errors():
             return self._listed.isDirectory() if self._listed else self._system.isDirectory(self._path)
+        return False
 
     def children(self) -> list[Location]:
         with suppress(FileNotFoundError), as_os_errors():
@@ -160,7 +169,7 @@ class HadoopLocation(Location):
                 raise OSError(f"{self} could not be moved to {target}")
 
     def delete(self) -> None:
-        with as_os_errors():
+        with suppress(NotADirectoryError), as_os_errors():
             if not self._system.delete(self._path, True) and self.exists():
                 raise OSError(f"{self} could not be removed")
 
@@ -209,7 +218,7 @@ def hadoop_location(text: str, spark: SparkSession) -> Location:
     jvm: Any = spark._jvm
     try:
         with as_os_errors():
-            path = jvm.org.apache.hadoop.fs.Path(text)
+            path = _path_class(jvm)(text)
             system = path.getFileSystem(hadoop_configuration(spark))
             return HadoopLocation(jvm, system, system.makeQualified(path))
     except OSError as error:
