@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from intertx_spark.fs.locations import Location, new_folders_removed
 from intertx_spark.stopping import if_stopped, uninterrupted
+from intertx_spark.storage.deploy_mode import check_outlives_driver
 from intertx_spark.storage.lock import sole_writer
 from intertx_spark.storage.manifest import SUMMARY, Manifest, current_summary, is_staging, read_summary
 
@@ -103,6 +104,7 @@ def stage_and_commit(
     `check` raises if they may not be replaced, `stage` writes the new files into `staging`, and `commit` moves them
     into place. What `stage` returns is passed to `commit`, and returned.
     """
+    check_outlives_driver(staging.parent)
     check()
     with new_folders_removed(staging.parent), sole_writer(staging.parent) as confirm_lock:
         check()  # another run may have saved while this one waited

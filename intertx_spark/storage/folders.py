@@ -15,6 +15,7 @@ from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location, new_folders_removed, removed_afterwards
 from intertx_spark.fs.paths import location, location_to_read
 from intertx_spark.storage.commit import Committer, replaced_by, stage_and_commit
+from intertx_spark.storage.deploy_mode import check_outlives_driver
 from intertx_spark.storage.lock import is_lock
 from intertx_spark.storage.manifest import (
     READ_ATTEMPTS,
@@ -43,6 +44,7 @@ def check_output(
 ) -> None:
     """Raises the error that `save` would raise for this output, so that a run can fail before it mines."""
     folder = location(path, spark)
+    check_outlives_driver(folder)
     with writing_errors(folder):
         _check_replaceable(folder, overwrite, tables)
         _check_writable(folder)

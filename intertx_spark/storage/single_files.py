@@ -9,6 +9,7 @@ from intertx_spark.errors import IntertxError
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location, new_folders_removed, removed_afterwards
 from intertx_spark.stopping import uninterrupted
+from intertx_spark.storage.deploy_mode import check_outlives_driver
 from intertx_spark.storage.manifest import SUMMARY, staging_folder, writing_errors
 from intertx_spark.storage.saved import SavedResult
 
@@ -18,6 +19,7 @@ def resolved(file: Location) -> Location:
 
 
 def check_file(file: Location, saved: SavedResult, overwrite: bool) -> None:
+    check_outlives_driver(file)
     real, folder = resolved(file), resolved(saved.location)
     if real == folder / SUMMARY or any(folder / table in (real, real.parent) for table in saved.tables):
         raise IntertxError(f"The output {file} would damage the result in {saved.location}. Give another file.")
