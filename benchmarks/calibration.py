@@ -16,7 +16,8 @@ from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.apply.scores import CERTIFYING_Q, SCORE_COLUMNS, rank_keys
 from intertx_spark.mining.bag import MemoryBag, Threads
 from intertx_spark.mining.database.build import LoadedInput
-from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.fragments import InputStats
+from intertx_spark.mining.database.packing import pack
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.decode import rule_sides, rule_texts
 from intertx_spark.mining.miner import mine_loaded

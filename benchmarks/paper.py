@@ -15,7 +15,8 @@ import pyarrow as pa
 from intertx_spark.clock import Clock, Span
 from intertx_spark.mining.bag import MemoryBag, Threads
 from intertx_spark.mining.database.build import LoadedInput
-from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.fragments import InputStats
+from intertx_spark.mining.database.packing import pack
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.miner import MiningSpec, mine_loaded
 from intertx_spark.options import Options

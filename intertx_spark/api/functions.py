@@ -1,6 +1,7 @@
 """The Python interface: `mine`, `inspect`, `load` and `compare`."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -32,8 +33,7 @@ from intertx_spark.options import Options
 from intertx_spark.options.checks import check_threshold
 from intertx_spark.options.signatures import takes_options
 from intertx_spark.prepare.labels import check_label, commonest_labels
-from intertx_spark.prepare.measurements.merged_files import merged_files_notes
-from intertx_spark.prepare.measurements.sentinels import sentinel_notes
+from intertx_spark.prepare.merged_files import merged_files_notes
 from intertx_spark.prepare.region import allowed_offsets
 from intertx_spark.prepare.rows import PreparedInput, as_dates, prepare
 from intertx_spark.prepare.time_column import day_in_where
@@ -81,11 +81,13 @@ def _load(
     return prepared, job, loaded, labels
 
 
-def _with_notes_on_readings(facts: dict[str, Any], prepared: PreparedInput) -> dict[str, Any]:
+def _with_notes_on_readings(
+    facts: dict[str, Any], prepared: PreparedInput, on_readings: Sequence[str]
+) -> dict[str, Any]:
     if not facts["rows"]:
         return facts
     options = prepared.options
-    notes = [*sentinel_notes(prepared.frame, options), *merged_files_notes(prepared.table.frame, options)]
+    notes = [*on_readings, *merged_files_notes(prepared.table.frame, options)]
     return facts | {"notes": [*notes, *facts["notes"]]}
 
 
@@ -142,6 +144,7 @@ def mine(
             prepared, job, loaded, labels = _load(training, source, given)
             item_type = to_arrow_type(prepared.row_items.item_type)
             result = mine_loaded(loaded, job, announce) if loaded else nothing_found(job, item_type)
+            notes = loaded.notes if loaded else ()
             del loaded
         learned = {"hierarchy": job.hierarchy.links} if job.hierarchy else {}
         if job.options.label:
@@ -154,7 +157,7 @@ def mine(
             "intertx_version": __version__,
             "options": job.options.recorded(),
             **prepared.learned(),
-            **_with_notes_on_readings(result.summary, prepared),
+            **_with_notes_on_readings(result.summary, prepared, notes),
         }
         if job.hierarchy or not pa.types.is_integer(item_type):
             item_type = result.dictionary.item.type
@@ -205,7 +208,7 @@ def inspect(
         announce("Reading the input")
         prepared, job, loaded, _ = _load(resources, source, given)
         facts = inspect_loaded(loaded, job, announce)
-        return prepared.learned() | _with_notes_on_readings(facts, prepared)
+        return prepared.learned() | _with_notes_on_readings(facts, prepared, loaded.notes if loaded else ())
 
 
 def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Model:

@@ -80,5 +80,5 @@ class Classic(SparkResources):
         return RddBag(self.spark.sparkContext.parallelize(elements, len(elements)), self)
 
     def rows_for(self, elements: Sequence[Any]) -> tuple[DataFrame, Callable[[Any], Any]]:
-        numbers = self.spark.range(0, len(elements), 1, len(elements))
+        numbers = self.spark.range(0, len(elements), 1, max(len(elements), 1))
         return numbers, partial(_opened, [self.send(element) for element in elements])

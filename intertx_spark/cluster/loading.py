@@ -13,16 +13,21 @@ from pyspark.sql.types import ArrayType
 from intertx_spark import limits
 from intertx_spark.cluster import packing
 from intertx_spark.cluster.bag import Executors, collected
+from intertx_spark.cluster.frames import frame_of_bag
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.mining.bag import Bag, MemoryBag, Threads, Workers, unchanged
 from intertx_spark.mining.database import hashing
-from intertx_spark.mining.database.fragments import InputStats, LoadedInput
+from intertx_spark.mining.database.fragments import Fragment, InputStats, LoadedInput
+from intertx_spark.mining.measurements.bins import given_bins
+from intertx_spark.mining.measurements.items import with_measured_items
+from intertx_spark.mining.measurements.readings import measures_of
 from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.sessions import setting
 from intertx_spark.sql.expressions import reading_rows
 from intertx_spark.sql.settings import by_default
 
+_ITEM_LISTS = pa.schema({"items": pa.list_(pa.string())})
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 # The JVM only interprets a method of over 8,000 bytes, such as one that reads every format of a date.
 _COMPILED_METHODS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
@@ -43,15 +48,37 @@ def load(
 ) -> LoadedInput | None:
     """Packs the input's rows, or those given, into fragments. None if there are none. `slots` is the window's size."""
     with reading_rows(), by_default(prepared.frame.sparkSession, _COMPILED_METHODS):
-        rows = prepared.rows(resources.keep) if rows is None else rows
+        rows = prepared.rows() if rows is None else rows
         with quick_batches(rows):
             loaded = _load(rows, prepared, slots, resources)
         if loaded and loaded.input_stats.faulty:
             raise explain_fault(prepared)
+    if loaded and not loaded.input_stats.rows:  # there are only those before a cut in time
+        return None
+    if loaded and loaded.input_stats.readings:
+        loaded = with_measured_items(loaded, prepared.options, prepared.known, resources.tuning)
+    elif prepared.options.bins or prepared.options.changes:
+        prepared.known.setdefault("bins", given_bins(prepared.options))
     if loaded and prepared.options.until != "own":
         last = loaded.input_stats.last_step
         return replace(loaded, until=last if prepared.until is None else max(prepared.until, last))
     return loaded
+
+
+def _item_lists(fragment: Fragment) -> list[pa.RecordBatch]:
+    transactions = fragment.transactions
+    lists = pa.ListArray.from_arrays(transactions.ptr.astype("int32"), fragment.items.take(transactions.items))
+    return [pa.record_batch([lists], schema=_ITEM_LISTS)]
+
+
+def nameable_rows(prepared: PreparedInput, resources: SparkResources) -> DataFrame:
+    """The rows to load. A row that has no key is named by its items, so then those of its bins are made first."""
+    options = prepared.options
+    if options.dimensions or options.basket or not options.bins:
+        return prepared.rows()
+    loaded = load(prepared, 1, resources)
+    lists = frame_of_bag(resources, loaded.fragments if loaded else MemoryBag([]), _item_lists, _ITEM_LISTS)
+    return lists.selectExpr("sort_array(items) as items")
 
 
 @dataclass
@@ -107,7 +134,8 @@ class _Stored:
 
 def _load(rows: DataFrame, prepared: PreparedInput, slots: int, resources: SparkResources) -> LoadedInput | None:
     tuning, execution = resources.tuning, prepared.options.execution
-    frame = packing.packed(resources.coalesced(rows), tuning, for_driver=execution == "driver")
+    measures = measures_of(prepared.options) if "value_0" in rows.columns else []
+    frame = packing.packed(resources.coalesced(rows), tuning, measures, for_driver=execution == "driver")
     stored = _Stored(resources.keep(frame), resources).read()
     if not stored.fragments:
         return None

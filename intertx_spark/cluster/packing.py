@@ -20,8 +20,10 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from intertx_spark.cluster.resources import settle_worker
 from intertx_spark.errors import IntertxError
 from intertx_spark.mining.arrays import run_starts
-from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.fragments import InputStats
 from intertx_spark.mining.database.hashing import check_unchanged, item_hashes, surely_too_many, too_many_items
+from intertx_spark.mining.database.packing import pack
+from intertx_spark.mining.measurements.readings import Measure
 from intertx_spark.mining.tuning import Tuning
 
 _FIGURES = dict.fromkeys(("size", "items", "digest"), pa.int64()) | {"sample": pa.list_(pa.int64())}
@@ -48,10 +50,12 @@ def from_bytes(packed: bytes) -> Any:
     return pickle.loads(pa.decompress(value[1], value[0], "zstd")) if isinstance(value, tuple) else value
 
 
-def _pack_partition(tuning: Tuning, for_driver: bool, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _pack_partition(
+    tuning: Tuning, measures: list[Measure], for_driver: bool, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     settle_worker()
     task, seen, size = TaskContext.get(), set(), 0
-    for fragment, input_stats in pack(batches, task.partitionId() if task else 0, tuning):
+    for fragment, input_stats in pack(batches, task.partitionId() if task else 0, tuning, measures):
         sample = input_stats.sampled_items.tolist()
         compress = input_stats.items.nbytes > tuning.item_bytes_worth_compressing
         packed = [_as_bytes(part, compress) for part in (input_stats, fragment)]
@@ -66,9 +70,9 @@ def _pack_partition(tuning: Tuning, for_driver: bool, batches: Iterable[pa.Recor
             yield pa.record_batch([[value] for value in [refusal, 0, 0, [], b"", b""]], schema=_SCHEMA)
 
 
-def packed(rows: DataFrame, tuning: Tuning, for_driver: bool) -> DataFrame:
+def packed(rows: DataFrame, tuning: Tuning, measures: list[Measure], for_driver: bool) -> DataFrame:
     """A row for each fragment: a few figures from its statistics, then the statistics and the fragment, pickled."""
-    frame = rows.mapInArrow(partial(_pack_partition, tuning, for_driver), from_arrow_schema(_SCHEMA))
+    frame = rows.mapInArrow(partial(_pack_partition, tuning, measures, for_driver), from_arrow_schema(_SCHEMA))
     for marker, error in ((_TOO_MANY, too_many_items()), (_TOO_LARGE, too_large_for_driver())):
         frame = frame.where(F.assert_true(F.col("size") != marker, str(error)).isNull())
     return frame

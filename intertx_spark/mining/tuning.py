@@ -21,6 +21,8 @@ class Tuning:
     item_bytes_worth_compressing: int = 2_000_000  # Spark holds 100 rows in its heap while it stores a partition
     largest_in_a_task: int = 64 * 1024  # bytes; a larger value is broadcast
     largest_in_a_request: int = 24 << 20  # bytes; Spark Connect takes 128 MiB, and a job may carry several values
+    chunks_in_a_scan: int = 1_000_000  # summaries of values that come to the driver, which looks for quantiles
+    chunks_in_a_bracket: int = 4096  # from one block
 
     # Blocks and scans.
     block_size: int = 4_000_000

@@ -14,7 +14,7 @@ from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from intertx_spark.cluster.frames import frame_of_bag
-from intertx_spark.cluster.loading import load
+from intertx_spark.cluster.loading import load, nameable_rows
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.errors import IntertxError, suggestion
 from intertx_spark.mining.apply.explanation import Explainer, schema
@@ -27,7 +27,7 @@ from intertx_spark.mining.spec import MiningSpec
 from intertx_spark.model.applying import Applier
 from intertx_spark.options import Options
 from intertx_spark.prepare.forecast_columns import cell_start, named_rows, step_start
-from intertx_spark.prepare.rows import Keep, PreparedInput
+from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.sql.expressions import quoted, reading_rows
 
 _KEYS = ["series", "series_check"]
@@ -66,18 +66,19 @@ def find_rule(rule_set: RuleSet, text: object, options: Options) -> RuleSet:
     )
 
 
-def _named_rows(prepared: PreparedInput, keep: Keep) -> tuple[DataFrame, DataFrame | None]:
+def _named_rows(prepared: PreparedInput, resources: SparkResources) -> tuple[DataFrame, DataFrame | None]:
     """The rows to load, and the columns behind their series keys, unless the keys say all. The input is read once."""
     columns = prepared.naming_columns
     if len(columns) == 1 and isinstance(prepared.kind(columns[0]), T.IntegralType):
-        return prepared.rows(keep), None
+        return prepared.rows(), None
     if columns:
-        return named_rows(replace(prepared, frame=keep(prepared.frame)), keep)
-    rows, names = named_rows(prepared, keep)
+        prepared = replace(prepared, frame=resources.keep(prepared.frame))
+        return named_rows(prepared, prepared.rows())
+    rows, names = named_rows(prepared, nameable_rows(prepared, resources))
     if names is None:
         return rows, None
     # Each row is a basket, and those with the same items must stay apart.
-    rows = keep(rows.withColumn("series_check", F.monotonically_increasing_id()))
+    rows = resources.keep(rows.withColumn("series_check", F.monotonically_increasing_id()))
     return rows, rows.selectExpr(*_KEYS, "struct(items) as name")
 
 
@@ -98,7 +99,7 @@ class Explanation:
         rule = find_rule(applier._rule_set, text, applier.trained)
         prepared = applier._prepared(source, given)
         with reading_rows():
-            rows, names = _named_rows(prepared, resources.keep)
+            rows, names = _named_rows(prepared, resources)
         options = replace(prepared.options, algorithm="auto")
         if not (options.dimensions or options.basket):
             options = replace(options, basket="items")

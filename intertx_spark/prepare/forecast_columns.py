@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
-from intertx_spark.prepare.rows import Keep, PreparedInput
+from intertx_spark.prepare.rows import PreparedInput
 from intertx_spark.sql.expressions import quoted
 from intertx_spark.sql.times import wall_clock
 
@@ -33,22 +33,15 @@ def step_start(step: str, clock: Clock, kind: T.DataType) -> str:
     }[clock.step.unit]
 
 
-def named_rows(prepared: PreparedInput, keep: Keep) -> tuple[DataFrame, DataFrame | None]:
+def named_rows(prepared: PreparedInput, rows: DataFrame) -> tuple[DataFrame, DataFrame | None]:
     """The rows to predict from, and the column values behind each series key. Without keys, a row's items name it."""
-    rows, columns = prepared.rows(keep), prepared.naming_columns
+    columns = prepared.naming_columns
     if columns:
         keys = {"series_check": "0L"} | prepared.series_keys(columns)
         name = f"struct({', '.join(map(quoted, columns))}) as name"
         return rows, prepared.frame.selectExpr(*(f"{sql} as {key}" for key, sql in keys.items()), name).distinct()
     if prepared.options.dimensions:
         return rows, None
-    if "series" in rows.columns:
-        faulty = [F.expr("bool_or(faulty) as faulty")] if "faulty" in rows.columns else []
-        rows = (
-            rows.groupBy("series")
-            .agg(F.expr("sort_array(array_compact(flatten(collect_list(items)))) as items"), *faulty)
-            .drop("series")
-        )
     rows = rows.selectExpr("xxhash64(items) as series", "xxhash64(1, items) as series_check", "*")
     names = rows.selectExpr("series", "series_check", "struct(items) as name")
     return rows, names.dropDuplicates(["series", "series_check"])

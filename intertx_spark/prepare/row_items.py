@@ -110,14 +110,16 @@ class RowItems:
     def faulty(self) -> list[str]:
         return [any_of(list(faults.values()))] if (faults := self.faults()) else []
 
-    def arrays(self) -> list[str]:
-        """SQL for arrays of text, none of them null, that together hold the row's items."""
+    def as_text(self) -> str | None:
+        """SQL for all of the row's items, as text: one, or an array. None if it has only readings."""
         options, arrays = self.options, self._own_arrays()
-        if options.categories:
-            values = (self.prefixed(literal(f"{name}="), self._text("categories", name)) for name in options.categories)
+        values = [self.prefixed(literal(f"{name}="), self._text("categories", name)) for name in options.categories]
+        if len(values) == 1 and not (arrays or options.flags):
+            return values[0]
+        if values:
             arrays.append(f"array({', '.join(values)})")
         if options.flags:
             # Most flags are off, and joining them drops their nulls before they travel.
             names = (f"if({self._flag(name)[0]}, {self.prefixed(literal(name))}, null)" for name in options.flags)
             arrays.append(f"split(concat_ws({_BETWEEN_FLAGS}, {', '.join(names)}), {_BETWEEN_FLAGS})")
-        return arrays
+        return f"concat({', '.join(arrays)})" if arrays else None

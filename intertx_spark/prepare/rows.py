@@ -1,6 +1,5 @@
-"""From a typed table to rows of series, position and items, which mining/database/fragments.py packs."""
+"""From a typed table to rows of series, position and items, which mining/database/packing.py packs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -13,11 +12,10 @@ from pyspark.sql import types as T
 from intertx_spark.clock import Clock
 from intertx_spark.errors import IntertxError, listing
 from intertx_spark.mining.database.transactions import BASKET_BITS
+from intertx_spark.mining.measurements.readings import measures_of
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_together
-from intertx_spark.prepare.measurements.bins import binned, learn_bins
-from intertx_spark.prepare.measurements.changes import moves, streams
-from intertx_spark.prepare.measurements.readings import Readings, measures_of, number
+from intertx_spark.prepare.reading_columns import number, reading_columns
 from intertx_spark.prepare.positions import clock_for, numeric_position, time_position
 from intertx_spark.prepare.recent_folders import Opener, aligned_cheaply, recent_folders
 from intertx_spark.prepare.row_items import RowItems
@@ -30,9 +28,6 @@ from intertx_spark.readers.sources import Table, columns_looked_up, dated_folder
 from intertx_spark.readers.types.numeric_times import may_be_dates
 from intertx_spark.sql.expressions import analysed, any_of, is_value, quoted, reading_rows, users_sql
 from intertx_spark.sql.zones import in_zone
-
-Keep = Callable[[DataFrame], DataFrame]
-_ROW = f"{HIDDEN}row"
 
 
 def _derived(table: Table) -> Table:
@@ -127,48 +122,42 @@ class PreparedInput:
     def row_items(self) -> RowItems:
         return RowItems(self.options, self.kinds)
 
-    def _readings(self, frame: DataFrame, keys: dict[str, str]) -> Readings:
-        return Readings.of(frame, keys | {"rows": "1L"}, self.row_items.by, self.options)
+    def _reading_keys(self) -> dict[str, str]:
+        return self.keys() | ({"by": self.row_items.by} if self.options.by else {})
 
     def changing(self, frame: DataFrame) -> DataFrame:
         """The streams of `changes` that have a value in these rows."""
-        return streams(self._readings(frame, self.keys()), self.options)
+        keys = [f"{sql} as {name}" for name, sql in self._reading_keys().items() if name != "time"]
+        values = ", ".join(number(column, self.kind(column)) for column in self.options.changes)
+        cells = frame.selectExpr(*keys, f"posexplode(array({values})) as (measure, value)")
+        return cells.where("value is not null and not isnan(value)").drop("value")
 
-    def _measured(self, keys: dict[str, str], keep: Keep) -> DataFrame:
-        """The keys, and an array of items."""
-        options = self.options
+    def _with_readings(self, columns: dict[str, str]) -> DataFrame:
+        options, keys = self.options, self._reading_keys()
         for measure in measures_of(options):
             self._numeric("changes" if measure.is_change else "bins", measure.column)
-        readings = self._readings(self.frame, keys)
-        learns = "bins" not in self.known and any("quantiles" in spec for spec in options.bins.values())
-        if learns or options.changes:
-            readings.frame = keep(readings.frame)
-        if "bins" not in self.known:
-            self.known["bins"] = learn_bins(readings, options)
-        named = binned(readings, self.known["bins"], options)
-        if not options.changes:
-            return named
-        earlier = None if self.earlier is None else self._readings(self.earlier, keys)
-        return named.unionByName(moves(readings, options, earlier))
+        readings = reading_columns(options, self.kinds)
+        if self.earlier is None or not options.changes:
+            return _selected(self.frame, columns | keys | readings)
+        unused = {f"value_{at}": "double(null)" for at in range(len(options.bins))}
+        earlier = _selected(self.earlier, keys | readings | unused | {"wanted": "false"}).dropna(subset=list(keys))
+        rows = _selected(self.frame, columns | keys | readings | {"wanted": "true"})
+        return rows.unionByName(earlier, allowMissingColumns=True)
 
-    def rows(self, keep: Keep) -> DataFrame:
-        """`keep` stores a frame that is used more than once."""
-        options, keys, items = self.options, self.keys(), self.row_items
-        measured = bool(options.bins or options.changes)
-        if measured and not (options.dimensions or options.basket):
-            # A row's items will lie in several rows, so it needs a name that stays the same each time it is read.
-            named = keep(self.frame.selectExpr("*", f"monotonically_increasing_id() as {_ROW}"))
-            table = replace(self.table, options=replace(options, basket=_ROW, series=()))
-            return replace(self, table=table, frame=named).rows(keep)
+    def rows(self) -> DataFrame:
+        """The columns that mining/database/packing.py describes."""
+        options, columns, items = self.options, self.keys(), self.row_items
         if faults := items.faulty() + [quoted(FAULTY)] * (FAULTY in self.kinds):
-            keys["faulty"] = any_of(faults)
-        keys |= {"rows": "0L"} if measured else {}
-        if measured and not items.arrays():
-            return self._measured(keys, keep)
-        own = f"concat({', '.join(items.arrays())})" if options.makes_items else items.own()
-        columns = [*(f"{sql} as {name}" for name, sql in keys.items()), f"{own} as items"]
-        rows = self.frame.selectExpr(*columns)
-        return rows.unionByName(self._measured(keys, keep)) if measured else rows
+            columns["faulty"] = any_of(faults)
+        if not options.makes_items:
+            return _selected(self.frame, columns | {"items": items.own()})
+        if own := items.as_text():
+            columns["items"] = own
+        return self._with_readings(columns) if options.bins or options.changes else _selected(self.frame, columns)
+
+
+def _selected(frame: DataFrame, columns: dict[str, str]) -> DataFrame:
+    return frame.selectExpr(*(f"{sql} as {name}" for name, sql in columns.items()))
 
 
 def _clock(table: Table, time: str, trained: Any, reopen: Opener | None) -> Clock:

@@ -14,7 +14,8 @@ from intertx_spark.mining.apply.evaluation import evaluate
 from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.bag import MemoryBag
 from intertx_spark.mining.database import hashing
-from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.fragments import InputStats
+from intertx_spark.mining.database.packing import pack
 from intertx_spark.mining.database.vocabulary import Vocabulary
 from intertx_spark.mining.itemsets.pairs import Pairs
 from intertx_spark.mining.miner import mine_loaded

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import intertx_spark as itx
-from intertx_spark.sql.settings import with_setting
+from intertx_spark.mining.tuning import Tuning
+from tests.support.in_memory import tuned
 
 
 def counts(frame, **options):
@@ -28,8 +29,8 @@ def per_step(readings, column, how):
     return rows.groupby(["site", rows["t"] // 4])[column].agg(how).round(9)
 
 
-def test_many_columns_with_every_aggregate_across_chunks(spark, readings, monkeypatch):
-    monkeypatch.setattr("intertx_spark.prepare.measurements.changes.CHUNK_STEPS", 3)
+@pytest.mark.parametrize(("execution", "blocks"), [("driver", 1), ("driver", 40), ("cluster", 5)])
+def test_many_columns_with_every_aggregate_across_blocks(spark, readings, execution, blocks):
     columns = list(readings.columns[2:])
     hows = dict(zip(columns, ["sum", "min", "max", "first", "last", *["mean"] * 25], strict=True))
     expected = {}
@@ -45,17 +46,19 @@ def test_many_columns_with_every_aggregate_across_chunks(spark, readings, monkey
         }
         expected |= {f"{column}={name}": int(holds.sum()) for name, holds in tests.items() if holds.any()}
     options = {"bins": {"v.*": [0.8]}, "changes": {"*": 0.3}, "aggregate": hows, "flat": True}
-    assert counts(readings, series="site", time="t", step=4, **options)[0] == expected
+    with tuned(Tuning(blocks=blocks)):
+        assert counts(readings, series="site", time="t", step=4, **options, execution=execution)[0] == expected
 
 
-@pytest.mark.parametrize("few_values", [0, 10**6])
-def test_quantiles_are_exact_for_each_by_value(spark, monkeypatch, few_values):
-    monkeypatch.setattr("intertx_spark.prepare.measurements.bins._FEW_VALUES", few_values)
+@pytest.mark.parametrize("execution", ["driver", "cluster"])
+def test_quantiles_are_exact_for_each_by_value(spark, execution):
     random = np.random.default_rng(1)
     frame = pd.DataFrame(
         {"ticker": ["A", "B"] * 3000, "close": random.integers(10**6, size=6000) * np.tile([1, 7], 3000)}
     )
-    found, summary = counts(frame, by="ticker", bins={"close": {"quantiles": 3, "labels": ["low", "mid", "high"]}})
+    bins = {"close": {"quantiles": 3, "labels": ["low", "mid", "high"]}}
+    with tuned(Tuning(chunks_in_a_bracket=50)):
+        found, summary = counts(frame, by="ticker", bins=bins, execution=execution)
     edges = frame.groupby("ticker")["close"].quantile([1 / 3, 2 / 3])
     assert [edge for bins in summary["bins"] for edge in bins["edges"]] == pytest.approx(edges.tolist(), rel=1e-12)
     assert found == {f"{ticker}.close={label}": 1000 for ticker in "AB" for label in ("low", "mid", "high")}
@@ -123,13 +126,11 @@ def test_the_last_of_a_days_values_is_the_greatest_but_of_a_weeks_the_latest(spa
     assert counts(prices, time="day", step=step, changes={"p": 0})[0] == {"p=down": 1} | ({"p=up": ups} if ups else {})
 
 
-def test_a_small_table_is_not_spread_over_200_partitions(spark, readings):
-    context, tracker = spark.sparkContext, spark.sparkContext.statusTracker()
-    context.setLocalProperty("spark.jobGroup.id", "small")
-    try:
-        with with_setting(spark, "spark.sql.shuffle.partitions", "200"):
-            counts(readings, time="t", bins={"v.0": {"quantiles": 2}}, changes={"v.1": 1})
-    finally:
-        context.setLocalProperty("spark.jobGroup.id", None)
-    stages = {stage for job in tracker.getJobIdsForGroup("small") for stage in tracker.getJobInfo(job).stageIds}
-    assert 0 < sum(info.numCompletedTasks for info in map(tracker.getStageInfo, stages) if info) < 100
+def test_each_by_value_and_place_is_compared_with_its_own_previous_value(spark):
+    random = np.random.default_rng(2)
+    frame = pd.DataFrame(random.integers([300, 2, 3, 50], size=(2000, 4)), columns=["t", "x", "ticker", "close"])
+    move = frame.groupby(["x", "ticker", "t"])["close"].max().groupby(["x", "ticker"]).diff()
+    moved = {"up": move > 5, "down": move < -5}
+    expected = {f"{at}.close={name}": n for name in moved for at, n in moved[name].groupby("ticker").sum().items()}
+    with tuned(Tuning(blocks=20)):
+        assert counts(frame, time="t", space={"x": 1}, by="ticker", changes={"close": 5})[0] == expected

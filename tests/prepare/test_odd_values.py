@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import intertx_spark as itx
-from intertx_spark.options import Options
-from intertx_spark.prepare.measurements import sentinels
+from intertx_spark.mining.measurements import sentinels
 
 FILES = Path(__file__).parent / "files"
 
@@ -34,11 +33,11 @@ def test_only_nines_far_from_the_rest_are_sentinels(values, found):
 
 def test_a_sentinel_in_the_last_row_is_noticed(spark):
     frame = spark.range(30_000, numPartitions=2).selectExpr("if(id = 29999, 999.9, id % 40) as gust")
-    [note] = sentinels.sentinel_notes(frame, Options.parse({"bins": {"gust": [5]}}))
+    [note] = itx.inspect(frame, bins={"gust": [5]})["notes"]
     assert note.endswith("missing=999.9.")
 
 
 def test_a_suspicion_is_checked_on_all_rows(spark):
     frame = spark.sql("select * from values (1, 1), (999, -9999), (2, null), (1200, 4) as t(price, depth)")
-    [note] = sentinels.sentinel_notes(frame, Options.parse({"bins": {"price": [5], "depth": [5]}}))
+    [note] = itx.inspect(frame, bins={"price": [5], "depth": [5]})["notes"]
     assert "'depth'" in note and note.endswith("missing=-9999.")

@@ -28,7 +28,7 @@ def prepared(spark, source, learned=None, **options):
 def starts(spark, source, learned=None, **options):
     """When the step of each row starts."""
     data = prepared(spark, source, learned, **options)
-    rows = [row.asDict() for row in data.rows(lambda frame: frame).collect()]
+    rows = [row.asDict() for row in data.rows().collect()]
     if any(row.get("faulty") or row["time"] is None for row in rows):
         raise explain_fault(data)
     return [data.clock.show(data.clock.start(row["time"])) for row in rows]

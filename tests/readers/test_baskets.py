@@ -23,7 +23,7 @@ def source_of(tmp_path, source):
 
 
 def baskets(spark, source, options):
-    rows = prepare(spark, source, Options.parse(options)).rows(lambda frame: frame).collect()
+    rows = prepare(spark, source, Options.parse(options)).rows().collect()
     assert not any(row.asDict().get("faulty") for row in rows)
     return ["+".join(sorted({str(item).strip() for item in row["items"] or [] if item} - {""})) for row in rows]
 
@@ -126,7 +126,7 @@ def test_refusals_name_the_way_out(spark, tmp_path, source, options, message):
 def test_the_plan_renames_no_fields_above_their_filter(spark, tmp_path, option, encoding):
     """If it does, each column doubles the work of Spark's planner."""
     data = prepare(spark, source_of(tmp_path, "a,b,c\n1,1,\n"), Options.parse({option: "*", "encoding": encoding}))
-    plan = data.rows(lambda frame: frame)._jdf.queryExecution().optimizedPlan().toString()
+    plan = data.rows()._jdf.queryExecution().optimizedPlan().toString()
     assert "concat_ws" in plan and "AS __intertx_0#" not in plan
 
 

@@ -5,8 +5,8 @@ import pyarrow as pa
 
 import intertx_spark as itx
 from intertx_spark.items.patterns import Pattern
-from intertx_spark.mining.database.fragments import pack
 from intertx_spark.mining.database.hierarchy import Hierarchy
+from intertx_spark.mining.database.packing import pack
 
 APART, JOINED = "cafe\u0301", "caf\u00e9"
 

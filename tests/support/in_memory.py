@@ -10,8 +10,9 @@ import pyarrow as pa
 from intertx_spark.clock import Clock, Span
 from intertx_spark.mining.bag import MemoryBag, Threads
 from intertx_spark.mining.database.build import LoadedInput
-from intertx_spark.mining.database.fragments import InputStats, pack
+from intertx_spark.mining.database.fragments import InputStats
 from intertx_spark.mining.database.hierarchy import Hierarchy
+from intertx_spark.mining.database.packing import pack
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.miner import MiningSpec, mine_loaded
 from intertx_spark.mining.tuning import TUNING

@@ -4,7 +4,6 @@ A block owns a region of the keys. It also holds a halo: copies of the transacti
 region. So each occurrence of an itemset is counted in exactly one block, with no help from the others.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,14 +12,13 @@ import numpy as np
 from numpy import ndarray
 
 from intertx_spark.kernels.item_lists import as_sets
-from intertx_spark.mining.arrays import group_rows, run_starts, sort_key
+from intertx_spark.mining.arrays import run_starts, sort_key
 from intertx_spark.mining.bag import Bag, unchanged
 from intertx_spark.mining.database.fragments import LoadedInput, Sample
-from intertx_spark.mining.database.partitioner import Partitioner, Region
+from intertx_spark.mining.database.partitioner import Partitioner, Region, block_count
 from intertx_spark.mining.database.transactions import TIME, Transactions
 from intertx_spark.mining.database.vocabulary import Vocabulary
 from intertx_spark.mining.spec import MiningSpec
-from intertx_spark.mining.tuning import Tuning
 
 Series = tuple[int, int]
 
@@ -58,18 +56,10 @@ class Block:
         return low, high
 
 
-def _block_count(size: int, cores: int, tuning: Tuning) -> int:
-    """Enough blocks to bound their size, and a multiple of the cores unless that makes them tiny."""
-    needed = math.ceil(size / tuning.block_size / cores) * cores
-    return tuning.blocks or min(needed, math.ceil(size / tuning.smallest_block))
-
-
 def _merge(pieces: list[Transactions], codes: int) -> Transactions:
     transactions = Transactions.concatenate(pieces)
-    keys = transactions.keys
-    key = sort_key([group_rows(list(keys[:TIME]))[0], *keys[TIME + 1 :], keys[TIME]])
-    if (key[1:] < key[:-1]).any():
-        transactions = transactions.take(np.argsort(key))
+    if (order := transactions.sorting()) is not None:
+        transactions = transactions.take(order)
     transactions = transactions.join_runs()
     ptr, items = as_sets(transactions.ptr, transactions.items, codes)
     return replace(transactions, ptr=ptr, items=items)
@@ -163,8 +153,8 @@ def split_into_blocks(
 def _blocks(loaded: LoadedInput, spec: MiningSpec, vocabulary: Vocabulary, halo: ndarray) -> tuple[Bag[Block], int]:
     options, cores, sample = spec.options, loaded.workers.count, loaded.input_stats.sample
     transactions = loaded.fragments.map(vocabulary.recode)
-    count = _block_count(loaded.input_stats.size, cores, spec.tuning)
-    if not (options.dimensions or options.basket or options.bins):
+    count = block_count(loaded.input_stats.size, cores, spec.tuning)
+    if not (options.dimensions or options.basket):
         # Each row is a transaction, so each fragment becomes a block with no shuffle.
         build = partial(_finished_block, [Region.everything(len(sample.keys))], vocabulary, options.max_basket_size)
         return transactions.map(partial(_alone, build)).kept(), loaded.count

@@ -1,25 +1,22 @@
-"""Packs Arrow rows into fragments (compact arrays of transactions), and gathers the input's statistics on the way.
+"""Fragments, which are some input rows as compact arrays, and the statistics of the input."""
 
-The rows' columns are `items` (one item or a list) and, where they apply, `series`, `series_check`, `time`,
-`space_0`, `space_1` ..., `step`, `weight`, `faulty` and `rows`, the number of input rows that a row stands for.
-With neither series nor position, each row is a transaction.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
+from intertx_spark import limits
 from intertx_spark.clock import Clock
 from intertx_spark.items.normal_form import normal_texts
 from intertx_spark.mining.arrays import offsets
 from intertx_spark.mining.bag import Bag, Workers
-from intertx_spark.mining.database.hashing import digest_sum, item_hashes, rows_digest, sample_of_items
-from intertx_spark.mining.database.transactions import TIME, Transactions
-from intertx_spark.mining.tuning import TUNING, Tuning
+from intertx_spark.mining.database.hashing import digest_sum, item_hashes, too_many_items
+from intertx_spark.mining.database.transactions import Transactions
+from intertx_spark.mining.measurements.readings import Aggregates
+from intertx_spark.mining.measurements.sentinels import extremes
 
 _SAMPLE_OF_FRAGMENT, _SAMPLE_OF_ALL = 1024, 100_000
 
@@ -30,6 +27,7 @@ class Fragment:
 
     transactions: Transactions
     items: pa.Array
+    aggregates: list[Aggregates] = field(default_factory=list)  # with `transactions`, they make `Readings`
 
 
 @dataclass
@@ -42,9 +40,9 @@ class Sample:
     high: ndarray
 
     @staticmethod
-    def of(transactions: Transactions) -> "Sample":
-        keys = transactions.keys
-        return Sample(keys, transactions.sizes + 1.0, keys.min(axis=1), keys.max(axis=1)).thinned(_SAMPLE_OF_FRAGMENT)
+    def of(transactions: Transactions, measures: int = 0) -> "Sample":
+        keys, sizes = transactions.keys, transactions.sizes + (1.0 + measures)
+        return Sample(keys, sizes, keys.min(axis=1), keys.max(axis=1)).thinned(_SAMPLE_OF_FRAGMENT)
 
     def thinned(self, most: int) -> "Sample":
         if len(self.share) <= most:
@@ -62,6 +60,24 @@ class Sample:
 
 
 @dataclass
+class ReadingStats:
+    owners: pa.Array  # the values of `by`, or just ""
+    extremes: list[ndarray]  # by measure: the values that tell its sentinels
+
+    @staticmethod
+    def merge(parts: Sequence["ReadingStats"]) -> "ReadingStats":
+        owners = pa.concat_arrays([part.owners for part in parts]).unique()
+        if len(owners) > limits.DISTINCT_ITEMS:
+            raise too_many_items()
+        by_measure = zip(*(part.extremes for part in parts), strict=True)
+        return ReadingStats(owners, [extremes(np.concatenate(values)) for values in by_measure])
+
+
+def owner_keys(owners: pa.Array) -> ndarray:
+    return item_hashes(owners).view(np.int64)
+
+
+@dataclass
 class InputStats:
     """What one read of the rows tells. Those of several fragments can be merged."""
 
@@ -71,8 +87,17 @@ class InputStats:
     sample: Sample
     first_step: int
     last_step: int
-    digest: int  # of the rows, in any order
-    sampled_items: ndarray  # the hashes of a sample of the distinct items
+    digest: int = 0  # of the rows, in any order
+    sampled_items: ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # hashes of some distinct items
+    readings: ReadingStats | None = None
+
+    @staticmethod
+    def of(fragment: Fragment) -> "InputStats":
+        transactions, items = fragment.transactions, fragment.items
+        counts = pa.table({"item": items, "count": np.bincount(transactions.items, minlength=len(items))})
+        sample = Sample.of(transactions, sum(len(each.measures) for each in fragment.aggregates))
+        steps = transactions.steps
+        return InputStats(len(transactions), False, counts, sample, int(steps.min()), int(steps.max()))
 
     @property
     def size(self) -> int:
@@ -92,15 +117,13 @@ class InputStats:
             max(part.last_step for part in parts),
             digest_sum(part.digest for part in parts),
             np.unique(np.concatenate([part.sampled_items for part in parts])),
+            ReadingStats.merge(readings) if (readings := [part.readings for part in parts if part.readings]) else None,
         )
 
     @staticmethod
     def summed(counts: Sequence[pa.Table]) -> pa.Table:
         summed = pa.concat_tables(counts).group_by("item", use_threads=False).aggregate([("count", "sum")])
         return pa.table({"item": summed["item"], "count": summed["count_sum"]})
-
-
-Packed = tuple[Fragment, InputStats]
 
 
 @dataclass
@@ -113,81 +136,22 @@ class LoadedInput:
     workers: Workers
     clock: Clock | None
     until: int | None = None  # the step at which every series ends, if not at its own last row
+    notes: tuple[str, ...] = ()  # on the readings
 
     @property
     def execution(self) -> str:
         return "driver" if self.fragments.in_memory else "cluster"
 
 
-def is_list(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind))
-
-
-def _encode(column: pa.ChunkedArray) -> tuple[ndarray, ndarray, pa.Array]:
-    """Where each row's items start, their codes, and the distinct items in normal form. A null or blank is none."""
-    if is_list(column.type):
-        ptr, flat = offsets(pc.list_value_length(column).fill_null(0).to_numpy()), pc.list_flatten(column)
-    else:
-        ptr, flat = np.arange(len(column) + 1), column
-    encoded = flat.dictionary_encode().combine_chunks() if len(flat) else pa.array([], flat.type).dictionary_encode()
-    items = encoded.dictionary.cast(pa.int64() if pa.types.is_integer(flat.type) else pa.string())
-    codes = encoded.indices.fill_null(len(items)).to_numpy()
+def normalized(ptr: ndarray, codes: ndarray, items: pa.Array) -> tuple[ndarray, ndarray, pa.Array]:
+    """Lists of codes and their items, distinct and in normal form. A blank item, or the code `len(items)`, is none."""
     merged = np.arange(len(items), dtype=np.int32)
     if pa.types.is_string(items.type):
         normal = normal_texts(items)
-        blank = pc.equal(normal, "")
-        if blank.true_count or not normal.equals(items):
-            distinct = pc.if_else(blank, None, normal).dictionary_encode()
-            items, merged = distinct.dictionary, distinct.indices.fill_null(-1).to_numpy()
-    if encoded.null_count or len(items) < len(merged):
-        codes = np.append(merged, -1)[codes]
+        distinct = pc.if_else(pc.equal(normal, ""), None, normal).dictionary_encode()
+        items, merged = distinct.dictionary, distinct.indices.fill_null(-1).to_numpy()
+    if len(items) < len(merged) or codes.max(initial=-1) == len(merged):
+        codes = np.append(merged, np.int32(-1))[codes]
         kept = codes >= 0
         ptr, codes = offsets(kept)[ptr], codes[kept]
     return ptr, np.array(codes, np.int32), items
-
-
-def _pack_table(table: pa.Table, partition: int, first_row: int) -> Packed:
-    names = ["series", "series_check", "time", *(name for name in table.column_names if name.startswith("space_"))]
-    present = {name: table[name] for name in table.column_names if name not in ("items", "faulty", "rows")}
-    faulty = any(column.null_count for column in present.values())
-    faulty |= "faulty" in table.column_names and bool(pc.any(table["faulty"]).as_py())
-    values = {name: column.fill_null(0).to_numpy() for name, column in present.items()}
-    keys = np.zeros((len(names), len(table)), np.int64)
-    for row, name in zip(keys, names, strict=True):
-        row[:] = values.get(name, 0)
-    if not values.keys() & set(names):
-        keys[0], keys[1] = partition, np.arange(first_row, first_row + len(table))
-    ptr, codes, items = _encode(table["items"])
-    step = values["step"].astype(np.int64) if "step" in values else None
-    transactions = Transactions(keys, ptr, codes, step, values.get("weight")).join_runs()
-    counts = pa.table({"item": items, "count": np.bincount(codes, minlength=len(items))})
-    steps = keys[TIME] if step is None else step
-    rows = pc.sum(table["rows"]).as_py() if "rows" in table.column_names else len(table)
-    hashes = item_hashes(items)
-    hashed = rows_digest(ptr, hashes[codes], values.values()), sample_of_items(hashes)
-    input_stats = InputStats(rows, faulty, counts, Sample.of(transactions), int(steps.min()), int(steps.max()), *hashed)
-    return Fragment(transactions, items), input_stats
-
-
-def _pack_in_parts(table: pa.Table, partition: int, first_row: int, tuning: Tuning) -> list[Packed]:
-    whole = _pack_table(table, partition, first_row)
-    if (parts := -(-whole[1].items.nbytes // tuning.fragment_item_bytes)) < 2:
-        return [whole]
-    rows = -(-len(table) // parts)
-    return [_pack_table(table.slice(at, rows), partition, first_row + at) for at in range(0, len(table), rows)]
-
-
-def pack(batches: Iterable[pa.RecordBatch], partition: int, tuning: Tuning | None = None) -> Iterator[Packed]:
-    """One partition's rows as fragments of a bounded size, which is smaller where few items repeat."""
-    waiting: list[pa.RecordBatch] = []
-    tuning = tuning or TUNING.get()
-    size, rows, enough = 0, 0, tuning.fragment_size
-    for batch in batches:
-        waiting.append(batch)
-        size += len(batch) + (len(batch["items"].values) if is_list(batch["items"].type) else len(batch))
-        if size >= enough:
-            table = pa.Table.from_batches(waiting)
-            yield from (parts := _pack_in_parts(table, partition, rows, tuning))
-            waiting, size, rows, enough = [], 0, rows + len(table), max(enough // len(parts), 1)
-    if size:
-        yield from _pack_in_parts(pa.Table.from_batches(waiting), partition, rows, tuning)

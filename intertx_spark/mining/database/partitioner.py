@@ -1,5 +1,6 @@
 """Where to cut the data into blocks: between series where that is enough, and through one where it is not."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -14,6 +15,12 @@ from intertx_spark.mining.tuning import Tuning
 _ENDS = np.iinfo(np.int64)
 
 
+def block_count(size: int, cores: int, tuning: Tuning) -> int:
+    """Enough blocks to bound their size, and a multiple of the cores unless that makes them tiny."""
+    needed = math.ceil(size / tuning.block_size / cores) * cores
+    return tuning.blocks or min(needed, math.ceil(size / tuning.smallest_block))
+
+
 @dataclass(frozen=True)
 class Region:
     """The keys that a block owns, both ends included. Regions tile all keys, occupied or not."""
@@ -25,9 +32,12 @@ class Region:
     def everything(axes: int) -> "Region":
         return Region(np.full(axes, _ENDS.min), np.full(axes, _ENDS.max))
 
+    def is_cut(self, axes: int | slice) -> bool:
+        return bool((self.low[axes] > _ENDS.min).any() or (self.high[axes] < _ENDS.max).any())
+
     @property
     def shares_series(self) -> bool:
-        return bool((self.low[TIME:] > _ENDS.min).any() or (self.high[TIME:] < _ENDS.max).any())
+        return self.is_cut(slice(TIME, None))
 
     def cut(self, axis: int, at: int) -> tuple["Region", "Region"]:
         high, low = self.high.copy(), self.low.copy()
@@ -53,6 +63,7 @@ class Partitioner:
     regions: list[Region] = field(default_factory=list)
     homes: list[int] = field(default_factory=list)  # each block's Spark partition; neighbours may share one
     root: _Cut | int = 0
+    skips_holes: bool = True  # whether a `step` beside the time means that
 
     @staticmethod
     def plan(
@@ -108,9 +119,18 @@ class Partitioner:
 
     def route(self, transactions: Transactions) -> Iterator[tuple[int, Transactions]]:
         """The transactions for each block, halo included."""
+        for block, rows in self.rows_by_block(transactions):
+            yield block, transactions if len(rows) == len(transactions) else transactions.take(rows)
+
+    def rows_by_block(self, transactions: Transactions) -> Iterator[tuple[int, ndarray]]:
         # With holes skipped, only a transaction tells when a step was, so each block gets one from each step.
         tells_time = np.zeros(len(transactions), bool)
-        if transactions.step is not None and len(transactions.keys) > TIME + 1 and len(self.regions) > 1:
+        if (
+            self.skips_holes
+            and transactions.step is not None
+            and len(transactions.keys) > TIME + 1
+            and len(self.regions) > 1
+        ):
             tells_time[group_rows(list(transactions.keys[: TIME + 1]))[1]] = True
         waiting = [(self.root, np.arange(len(transactions)))]
         while waiting:
@@ -121,4 +141,4 @@ class Partitioner:
                 waiting.append((node.above, rows[(keys >= node.at - halo) | both]))
                 waiting.append((node.below, rows[(keys < node.at + halo) | both]))
             elif len(rows) and isinstance(node, int):
-                yield node, transactions if len(rows) == len(transactions) else transactions.take(rows)
+                yield node, rows

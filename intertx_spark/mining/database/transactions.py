@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.mining.arrays import narrow, offsets, run_starts, widen
+from intertx_spark.mining.arrays import group_rows, narrow, offsets, run_starts, sort_key, widen
 
 TIME = 2  # the row of `keys` after the two that name the series
 BASKET_BITS = 24  # the first number of a basket's key is its series' hash, but for this many low bits
@@ -43,6 +43,12 @@ class Transactions:
 
         step, weight = (None if values is None else values[rows] for values in (self.step, self.weight))
         return Transactions(self.keys.take(rows, axis=1), *gather(self.ptr, self.items, rows), step, weight)
+
+    def sorting(self) -> ndarray | None:
+        """The order by series, space and time, or None if they have it. Series come in no particular order."""
+        keys = self.keys
+        key = sort_key([group_rows(list(keys[:TIME]))[0], *keys[TIME + 1 :], keys[TIME]])
+        return np.argsort(key) if (key[1:] < key[:-1]).any() else None
 
     def join_runs(self) -> "Transactions":
         """Merges neighbours that have the same key, at their earliest step. Weights that disagree become NaN."""

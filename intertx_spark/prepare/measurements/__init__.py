@@ -1,1 +1,0 @@
-"""Items from readings: one value for each transaction, then a bin or a move."""
