@@ -1,5 +1,6 @@
 """The miner's `Bag` and `Workers` interfaces on Spark. Each backend supplies the few operations that they need."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from pyspark.sql import DataFrame
 
 from intertx_spark.cluster.packing import too_large_for_driver
 from intertx_spark.cluster.resources import MaybeBroadcast, SparkResources
-from intertx_spark.errors import RunFailure
+from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.mining.bag import Bag, Keyed, by_key, merged
 from intertx_spark.mining.database.hashing import SOURCE_CHANGED, too_many_items
 
@@ -50,6 +51,8 @@ def with_known_errors(job: Callable[[], U]) -> U:
         for known in (RunFailure(SOURCE_CHANGED), too_many_items(), too_large_for_driver()):
             if str(known) in str(error):
                 raise known from None
+        if ours := re.search(r"^intertx_spark.errors.IntertxError: (.*)", str(error), re.MULTILINE):
+            raise IntertxError(ours[1]) from None
         raise
 
 

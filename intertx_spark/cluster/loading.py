@@ -1,8 +1,8 @@
 """Reads the input once, and decides where it is mined: small data on the driver, all else on the executors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,20 +10,21 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
 
-from intertx_spark import limits
 from intertx_spark.cluster import packing
-from intertx_spark.cluster.bag import Executors, collected
+from intertx_spark.cluster.bag import Executors
 from intertx_spark.cluster.frames import frame_of_bag
 from intertx_spark.cluster.resources import SparkResources
-from intertx_spark.mining.bag import Bag, MemoryBag, Threads, Workers, unchanged
-from intertx_spark.mining.database import hashing
+from intertx_spark.cluster.stored_input import StoredInput
+from intertx_spark.mining.bag import Bag, MemoryBag, Threads, Workers
 from intertx_spark.mining.database.fragments import Fragment, InputStats, LoadedInput
 from intertx_spark.mining.measurements.bins import given_bins
 from intertx_spark.mining.measurements.items import with_measured_items
 from intertx_spark.mining.measurements.readings import measures_of
 from intertx_spark.prepare.faults import explain_fault
+from intertx_spark.prepare.parquet_rows import ParquetRows, Split, shared_out
+from intertx_spark.prepare.parquet_scan import parquet_rows
 from intertx_spark.prepare.rows import PreparedInput
-from intertx_spark.sessions import setting
+from intertx_spark.sessions import is_connect, setting
 from intertx_spark.sql.expressions import reading_rows
 from intertx_spark.sql.settings import by_default
 
@@ -47,10 +48,12 @@ def load(
     prepared: PreparedInput, slots: int, resources: SparkResources, rows: DataFrame | None = None
 ) -> LoadedInput | None:
     """Packs the input's rows, or those given, into fragments. None if there are none. `slots` is the window's size."""
-    with reading_rows(), by_default(prepared.frame.sparkSession, _COMPILED_METHODS):
-        rows = prepared.rows() if rows is None else rows
-        with quick_batches(rows):
-            loaded = _load(rows, prepared, slots, resources)
+    loader = _Loader(prepared, slots, resources)
+    with reading_rows():
+        if rows is None and (files := parquet_rows(prepared)):
+            loaded = loader.from_parquet(*files)
+        else:
+            loaded = loader.from_frame(prepared.rows() if rows is None else rows)
         if loaded and loaded.input_stats.faulty:
             raise explain_fault(prepared)
     if loaded and not loaded.input_stats.rows:  # there are only those before a cut in time
@@ -71,85 +74,85 @@ def _item_lists(fragment: Fragment) -> list[pa.RecordBatch]:
     return [pa.record_batch([lists], schema=_ITEM_LISTS)]
 
 
-def nameable_rows(prepared: PreparedInput, resources: SparkResources) -> DataFrame:
-    """The rows to load. A row that has no key is named by its items, so then those of its bins are made first."""
+def keyless_rows(prepared: PreparedInput, resources: SparkResources) -> DataFrame | None:
+    """None if the rows have keys. Otherwise their items must name them, so those of their bins are made first."""
     options = prepared.options
-    if options.dimensions or options.basket or not options.bins:
+    if options.dimensions or options.basket:
+        return None
+    if not options.bins:
         return prepared.rows()
     loaded = load(prepared, 1, resources)
     lists = frame_of_bag(resources, loaded.fragments if loaded else MemoryBag([]), _item_lists, _ITEM_LISTS)
     return lists.selectExpr("sort_array(items) as items")
 
 
-@dataclass
-class _Stored:
-    """The packed rows, and what the driver learned of them in the first read."""
-
-    frame: DataFrame
+@dataclass(frozen=True)
+class _Loader:
+    prepared: PreparedInput
+    slots: int
     resources: SparkResources
-    fragments: int = 0
-    size: int = 0
-    items: int = 0  # the distinct items of each fragment, added up
-    sample: set[int] = field(default_factory=set)
-    digests: dict[int, int] = field(default_factory=dict)  # by partition
 
-    def read(self) -> "_Stored":
-        figures = collected(self.frame.selectExpr("spark_partition_id()", "size", "items", "digest", "sample"))
-        for partition, size, items, digest, sample in figures:
-            self.fragments, self.size, self.items = self.fragments + 1, self.size + size, self.items + items
-            self.digests[partition] = hashing.digest_sum([self.digests.get(partition, 0), digest])
-            self.sample.update(sample)
-        return self
+    @property
+    def _execution(self) -> str:
+        return self.prepared.options.execution
 
-    def collect(self, *columns: str) -> list[list[Any]]:
-        rows = self.frame.select("digest", *columns).collect()
-        hashing.check_unchanged((row[0] for row in rows), hashing.digest_sum(self.digests.values()))
-        return [[packing.from_bytes(part) for part in row[1:]] for row in rows]
+    @property
+    def _threads(self) -> Threads:
+        return Threads(max(self.resources.driver_cores, 1))
 
-    def bag(self, column: str) -> Bag[Any]:
-        unpacked = partial(packing.unpacked, self.digests if self.resources.may_recompute(self.frame) else None)
-        return self.resources.bag(self.frame.select("digest", column), unpacked, max(self.digests) + 1)
+    @property
+    def _most_on_driver(self) -> int:
+        """A cluster has cores that its driver lacks, so the driver takes only small work. A wide window is more."""
+        auto = self.resources.tuning.driver_size // (1 if self.resources.driver_cores else max(2 * self.slots, 8))
+        return {"auto": auto, "driver": packing.MOST_ON_DRIVER, "cluster": 0}[self._execution]
 
-    def _merged_on_executors(self, split: Callable, combine: Callable, finish: Callable) -> dict[int, Any]:
-        # The sample has about one in 10,000 of the distinct items.
-        shares = partial(split, 1 + len(self.sample) // self.resources.tuning.sampled_in_a_share)
-        return self.bag("input_stats").reduce(shares, combine, finish, small=False)
+    def _loaded(self, fragments: Bag[Fragment], count: int, stats: InputStats) -> LoadedInput:
+        resources = self.resources
+        use_threads = resources.driver_cores if self._execution == "auto" else self._execution == "driver"
+        workers: Workers = self._threads if use_threads else Executors(resources, resources.cores)
+        return LoadedInput(fragments, count, stats, workers, self.prepared.clock)
 
-    def check_distinct_items(self) -> None:
-        """Refuses too many distinct items. The sample decides, except near the limit, where the executors count."""
-        if hashing.surely_too_many(self.sample):
-            raise hashing.too_many_items()
-        if self.items > limits.DISTINCT_ITEMS and hashing.maybe_too_many(self.sample):
-            counts = self._merged_on_executors(packing.hash_shares, packing.union, packing.items_in_share)
-            if sum(counts.values()) > limits.DISTINCT_ITEMS:
-                raise hashing.too_many_items()
+    def _in_memory(self, packed: Sequence[Any]) -> LoadedInput | None:
+        if not packed:
+            return None
+        fragments, stats = zip(*packed, strict=True)
+        return self._loaded(MemoryBag(list(fragments), self._threads), len(fragments), InputStats.merge(stats))
 
-    def input_stats(self) -> InputStats:
-        tuning = self.resources.tuning
-        if self.fragments <= tuning.fragments_on_driver and self.items <= tuning.items_on_driver:
-            return InputStats.merge([input_stats for [input_stats] in self.collect("input_stats")])
-        shares = self._merged_on_executors(packing.input_stats_shares, packing.one_share, unchanged)
-        return replace(shares.pop(-1), items=pa.concat_tables(shares.values()))
+    def through_spark(self, rows: DataFrame, packer: packing.Packer) -> LoadedInput | None:
+        resources, execution = self.resources, self._execution
+        stored = StoredInput(resources.store(resources.unique(packer.packed(rows))), resources).read()
+        if not stored.fragments:
+            return None
+        if execution == "driver" and stored.size > packing.MOST_ON_DRIVER:
+            raise packing.too_large_for_driver()
+        stored.check_distinct_items()
+        few_items = execution == "driver" or stored.items <= resources.tuning.items_on_driver
+        if stored.size <= self._most_on_driver and few_items:
+            return self._in_memory(stored.collect("fragment", "input_stats"))
+        return self._loaded(stored.bag("fragment"), stored.fragments, stored.input_stats())
+
+    def _packer(self, measured: bool, may_be_small: bool) -> packing.Packer:
+        measures, resources = measures_of(self.prepared.options) * measured, self.resources
+        sent_size = self._most_on_driver * may_be_small
+        return packing.Packer(resources.tuning, measures, self._execution == "driver", resources.cores, sent_size)
+
+    def from_frame(self, rows: DataFrame) -> LoadedInput | None:
+        packer = self._packer("value_0" in rows.columns, may_be_small=True)
+        with by_default(rows.sparkSession, _COMPILED_METHODS), quick_batches(rows):
+            return self.through_spark(self.resources.coalesced(rows), packer)
+
+    def from_parquet(self, rows: ParquetRows, splits: list[Split]) -> LoadedInput | None:
+        resources, size = self.resources, sum(split.size for split in splits)
+        is_small = size <= self._most_on_driver
+        packer = self._packer(measured=True, may_be_small=is_small or bool(measures_of(self.prepared.options)))
+        if is_small and not is_connect(resources.spark):
+            tasks = list(enumerate(shared_out(splits, self._threads.count)))
+            done = self._threads.spread(lambda task: list(packer.pack(rows.batches(task[1]), task[0])), tasks)
+            return self._in_memory([packed for of_task in done for packed in of_task])
+        waves = -(-size // (resources.cores * resources.tuning.size_read_in_a_task))
+        numbers, splits_of = resources.rows_for(shared_out(splits, waves * resources.cores))
+        return self.through_spark(numbers, replace(packer, read=partial(_read_splits, rows, splits_of)))
 
 
-def _load(rows: DataFrame, prepared: PreparedInput, slots: int, resources: SparkResources) -> LoadedInput | None:
-    tuning, execution = resources.tuning, prepared.options.execution
-    measures = measures_of(prepared.options) if "value_0" in rows.columns else []
-    frame = packing.packed(resources.coalesced(rows), tuning, measures, for_driver=execution == "driver")
-    stored = _Stored(resources.keep(frame), resources).read()
-    if not stored.fragments:
-        return None
-    if execution == "driver" and stored.size > packing.MOST_ON_DRIVER:
-        raise packing.too_large_for_driver()
-    stored.check_distinct_items()
-    one_machine, threads = resources.driver_cores > 0, Threads(max(resources.driver_cores, 1))
-    use_threads = one_machine if execution == "auto" else execution == "driver"
-    workers: Workers = threads if use_threads else Executors(resources, resources.cores)
-    # A cluster has cores that its driver lacks, so the driver takes only small work, which grows with the window.
-    work = stored.size * (1 if one_machine else max(slots, 4))
-    is_small = work <= tuning.driver_size and stored.items <= tuning.items_on_driver
-    if execution == "driver" or (execution == "auto" and is_small):
-        stats, fragments = zip(*stored.collect("input_stats", "fragment"), strict=True)
-        bag = MemoryBag(list(fragments), threads)
-        return LoadedInput(bag, len(fragments), InputStats.merge(stats), workers, prepared.clock)
-    return LoadedInput(stored.bag("fragment"), stored.fragments, stored.input_stats(), workers, prepared.clock)
+def _read_splits(rows: ParquetRows, splits_of: Callable, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return rows.batches(split for batch in batches for value in batch[0].to_pylist() for split in splits_of(value))

@@ -4,8 +4,8 @@ It imports no kernels, so a worker that only reads need not load Numba.
 """
 
 import pickle
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,6 @@ import pyarrow as pa
 from numpy import ndarray
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from intertx_spark.cluster.resources import settle_worker
@@ -22,12 +21,14 @@ from intertx_spark.errors import IntertxError
 from intertx_spark.mining.arrays import run_starts
 from intertx_spark.mining.database.fragments import InputStats
 from intertx_spark.mining.database.hashing import check_unchanged, item_hashes, surely_too_many, too_many_items
-from intertx_spark.mining.database.packing import pack
+from intertx_spark.mining.database.packing import Packed, pack
 from intertx_spark.mining.measurements.readings import Measure
 from intertx_spark.mining.tuning import Tuning
+from intertx_spark.sql.expressions import literal
 
-_FIGURES = dict.fromkeys(("size", "items", "digest"), pa.int64()) | {"sample": pa.list_(pa.int64())}
-_SCHEMA = pa.schema(_FIGURES | dict.fromkeys(("input_stats", "fragment"), pa.binary()))
+_FIGURES = dict.fromkeys(("size", "items", "digest", "parts_to_send"), pa.int64()) | {"sample": pa.list_(pa.int64())}
+PARTS = ("input_stats", "fragment")
+_SCHEMA = pa.schema(_FIGURES | dict.fromkeys(PARTS, pa.binary()))
 
 MOST_ON_DRIVER = 32_000_000  # transactions and item occurrences together, under execution=driver
 _TOO_MANY, _TOO_LARGE = -1, -2  # in place of a fragment's size
@@ -50,32 +51,46 @@ def from_bytes(packed: bytes) -> Any:
     return pickle.loads(pa.decompress(value[1], value[0], "zstd")) if isinstance(value, tuple) else value
 
 
-def _pack_partition(
-    tuning: Tuning, measures: list[Measure], for_driver: bool, batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    settle_worker()
-    task, seen, size = TaskContext.get(), set(), 0
-    for fragment, input_stats in pack(batches, task.partitionId() if task else 0, tuning, measures):
-        sample = input_stats.sampled_items.tolist()
-        compress = input_stats.items.nbytes > tuning.item_bytes_worth_compressing
-        packed = [_as_bytes(part, compress) for part in (input_stats, fragment)]
-        row = [input_stats.size, len(input_stats.items), input_stats.digest, sample, *packed]
-        yield pa.record_batch([[value] for value in row], schema=_SCHEMA)
-        seen.update(sample)
-        size += input_stats.size
-        # Only an error stops Spark from reading the rest. Spark 4 looks for a worker's error only when it cannot
-        # write to it, and a failed worker drains its input. So this one stops reading, and sends rows
-        # on which Spark itself fails.
-        while refusal := _TOO_MANY if surely_too_many(seen) else _TOO_LARGE * (for_driver and size > MOST_ON_DRIVER):
-            yield pa.record_batch([[value] for value in [refusal, 0, 0, [], b"", b""]], schema=_SCHEMA)
+@dataclass(frozen=True)
+class Packer:
+    tuning: Tuning
+    measures: list[Measure]
+    for_driver: bool
+    cores: int
+    sent_size: int  # the input's size up to which the driver would take the fragments
+    read: Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]] = iter  # from Spark's rows to the input's
 
+    def pack(self, batches: Iterable[pa.RecordBatch], partition: int) -> Iterator[Packed]:
+        return pack(batches, partition, self.tuning, self.measures)
 
-def packed(rows: DataFrame, tuning: Tuning, measures: list[Measure], for_driver: bool) -> DataFrame:
-    """A row for each fragment: a few figures from its statistics, then the statistics and the fragment, pickled."""
-    frame = rows.mapInArrow(partial(_pack_partition, tuning, measures, for_driver), from_arrow_schema(_SCHEMA))
-    for marker, error in ((_TOO_MANY, too_many_items()), (_TOO_LARGE, too_large_for_driver())):
-        frame = frame.where(F.assert_true(F.col("size") != marker, str(error)).isNull())
-    return frame
+    def _task(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        settle_worker()
+        task, seen, size, lengths = TaskContext.get(), set(), 0, np.zeros(len(PARTS))
+        partition = task.partitionId() if task else 0
+        # A small input has no more partitions than cores. Sending it with its figures saves a job.
+        allowed = self.tuning.bytes_with_figures / self.cores * (partition < self.cores)
+        for fragment, input_stats in self.pack(self.read(batches), partition):
+            sample, size = input_stats.sampled_items.tolist(), size + input_stats.size
+            compress = input_stats.items.nbytes > self.tuning.item_bytes_worth_compressing
+            packed = [_as_bytes(part, compress) for part in (input_stats, fragment)]
+            lengths += np.cumsum([*map(len, packed)])
+            parts_to_send = min(int((lengths < allowed).sum()), 1 + (size <= self.sent_size))
+            row = [input_stats.size, len(input_stats.items), input_stats.digest, parts_to_send, sample, *packed]
+            yield pa.record_batch([[value] for value in row], schema=_SCHEMA)
+            seen.update(sample)
+            # Only an error stops Spark from reading the rest. Spark 4 looks for a worker's error only when it cannot
+            # write to it, and a failed worker drains its input. So this one stops reading, and sends rows
+            # on which Spark itself fails.
+            too_large = self.for_driver and size > MOST_ON_DRIVER
+            while refusal := _TOO_MANY if surely_too_many(seen) else _TOO_LARGE * too_large:
+                yield pa.record_batch([[value] for value in [refusal, 0, 0, 0, [], b"", b""]], schema=_SCHEMA)
+
+    def packed(self, rows: DataFrame) -> DataFrame:
+        """A row for each fragment: a few figures from its statistics, then the statistics and the fragment, pickled."""
+        frame = rows.mapInArrow(partial(Packer._task, self), from_arrow_schema(_SCHEMA))
+        for marker, error in ((_TOO_MANY, too_many_items()), (_TOO_LARGE, too_large_for_driver())):
+            frame = frame.where(f"assert_true(size != {marker}, {literal(str(error))}) is null")
+        return frame
 
 
 def unpacked(first_read: dict[int, int] | None, partition: int, rows: Iterable[tuple]) -> Iterator[Any]:

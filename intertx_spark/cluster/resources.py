@@ -111,8 +111,12 @@ class SparkResources(ExitStack, ABC):
 
     def keep(self, frame: DataFrame) -> DataFrame:
         """The frame, stored so that using it again does not compute it again."""
-        # Spark answers an equal query from its cache, even if the files have changed. So make ours unique.
-        return self.store(self.coalesced(frame).where(f"'{uuid4().hex}' != ''"))
+        return self.store(self.unique(self.coalesced(frame)))
+
+    @staticmethod
+    def unique(frame: DataFrame) -> DataFrame:
+        """Spark answers a query that equals a stored one from its cache, even if the files have changed."""
+        return frame.where(f"'{uuid4().hex}' != ''")
 
     def store(self, distributed: Any) -> Any:
         """Stores an RDD or a DataFrame on the executors' disks, whose page cache is fast enough to feed Python.

@@ -12,7 +12,9 @@ class Tuning:
     """A "size" is transactions and item occurrences added up. A "code" is one extended item in one window."""
 
     # Loading.
-    driver_size: int = 16_000_000  # the largest input that execution=auto collects to the driver
+    driver_size: int = 32_000_000  # the largest input that execution=auto mines on the driver
+    bytes_with_figures: int = 32 << 20  # of packed input that comes to the driver before its size is known
+    size_read_in_a_task: int = 32_000_000  # from Parquet files
     items_on_driver: int = 5_000_000  # the most item counts, over all fragments, that the driver merges itself
     fragments_on_driver: int = 16  # and the most fragments whose statistics it merges itself
     sampled_in_a_share: int = 100  # sampled items for each task that merges item counts on the executors

@@ -13,7 +13,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from intertx_spark.cluster.backends import resources_of
 from intertx_spark.cluster.frames import frame_of_bag
-from intertx_spark.cluster.loading import load, nameable_rows
+from intertx_spark.cluster.loading import keyless_rows, load
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.errors import IntertxError, listing
 from intertx_spark.mining.apply import prediction
@@ -145,7 +145,7 @@ class Applier:
         """The blocks stay in `resources`, and the predictions are made from them on demand."""
         top = None if top is None else read_value("top", whole(1, 2**31 - 1), top)
         rule_set, (prepared, step) = self._rule_set, self._history(source, given, every_step)
-        (rows, names), window = named_rows(prepared, nameable_rows(prepared, resources)), rule_set.window
+        (rows, names), window = named_rows(prepared, keyless_rows(prepared, resources)), rule_set.window
         loaded, schema = (
             load(prepared, len(window), resources, rows),
             prediction.schema(self._item_type, len(window.reach)),

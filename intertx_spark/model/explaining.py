@@ -14,7 +14,7 @@ from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from intertx_spark.cluster.frames import frame_of_bag
-from intertx_spark.cluster.loading import load, nameable_rows
+from intertx_spark.cluster.loading import keyless_rows, load
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.errors import IntertxError, suggestion
 from intertx_spark.mining.apply.explanation import Explainer, schema
@@ -66,17 +66,17 @@ def find_rule(rule_set: RuleSet, text: object, options: Options) -> RuleSet:
     )
 
 
-def _named_rows(prepared: PreparedInput, resources: SparkResources) -> tuple[DataFrame, DataFrame | None]:
-    """The rows to load, and the columns behind their series keys, unless the keys say all. The input is read once."""
+def _named_rows(prepared: PreparedInput, resources: SparkResources) -> tuple[DataFrame | None, DataFrame | None]:
+    """Any special rows to load, and the columns behind their keys, unless the keys say all. It reads the input once."""
     columns = prepared.naming_columns
     if len(columns) == 1 and isinstance(prepared.kind(columns[0]), T.IntegralType):
-        return prepared.rows(), None
+        return None, None
     if columns:
         prepared = replace(prepared, frame=resources.keep(prepared.frame))
         return named_rows(prepared, prepared.rows())
-    rows, names = named_rows(prepared, nameable_rows(prepared, resources))
-    if names is None:
-        return rows, None
+    rows, _ = named_rows(prepared, keyless_rows(prepared, resources))
+    if rows is None:
+        return None, None
     # Each row is a basket, and those with the same items must stay apart.
     rows = resources.keep(rows.withColumn("series_check", F.monotonically_increasing_id()))
     return rows, rows.selectExpr(*_KEYS, "struct(items) as name")

@@ -33,15 +33,15 @@ def step_start(step: str, clock: Clock, kind: T.DataType) -> str:
     }[clock.step.unit]
 
 
-def named_rows(prepared: PreparedInput, rows: DataFrame) -> tuple[DataFrame, DataFrame | None]:
-    """The rows to predict from, and the column values behind each series key. Without keys, a row's items name it."""
+def named_rows(prepared: PreparedInput, rows: DataFrame | None) -> tuple[DataFrame | None, DataFrame | None]:
+    """The `rows` that have no keys, now keyed by their items, and the column values behind each series key."""
     columns = prepared.naming_columns
     if columns:
         keys = {"series_check": "0L"} | prepared.series_keys(columns)
         name = f"struct({', '.join(map(quoted, columns))}) as name"
         return rows, prepared.frame.selectExpr(*(f"{sql} as {key}" for key, sql in keys.items()), name).distinct()
-    if prepared.options.dimensions:
-        return rows, None
+    if rows is None:
+        return None, None
     rows = rows.selectExpr("xxhash64(items) as series", "xxhash64(1, items) as series_check", "*")
     names = rows.selectExpr("series", "series_check", "struct(items) as name")
     return rows, names.dropDuplicates(["series", "series_check"])

@@ -7,7 +7,8 @@ import pytest
 
 import intertx_spark as itx
 from intertx_spark import limits
-from intertx_spark.cluster import loading, packing
+from intertx_spark.cluster import packing
+from intertx_spark.cluster.stored_input import StoredInput
 from intertx_spark.errors import RunFailure
 from intertx_spark.mining.tuning import Tuning
 from tests.support.in_memory import tuned
@@ -41,7 +42,7 @@ def changing_source(spark, path):
 )
 def test_a_lost_block_must_come_back_the_same(spark, tmp_path, monkeypatch, change, execution, step):
     (path := tmp_path / "rows.json").write_text(json.dumps(FIRST))
-    stored, original = spark.sparkContext._jsc.getPersistentRDDs, getattr(loading._Stored, step)
+    stored, original = spark.sparkContext._jsc.getPersistentRDDs, getattr(StoredInput, step)
     others = set(stored())
 
     def then_lose_blocks(self):
@@ -51,7 +52,8 @@ def test_a_lost_block_must_come_back_the_same(spark, tmp_path, monkeypatch, chan
             spark.sparkContext._jsc.sc().unpersistRDD(number, True)
         return result
 
-    monkeypatch.setattr(loading._Stored, step, then_lose_blocks)
+    monkeypatch.setattr(StoredInput, "has_arrived", lambda *_: False)  # as with input too large to come at once
+    monkeypatch.setattr(StoredInput, step, then_lose_blocks)
     options = {"basket": "b", "items": "i", "min_count": 1, "execution": execution}
     if change == "reordered":
         model = itx.mine(changing_source(spark, path), **options)
@@ -65,29 +67,29 @@ def test_a_lost_block_must_come_back_the_same(spark, tmp_path, monkeypatch, chan
 @pytest.mark.parametrize("distinct", [100, 101, 200])
 def test_distinct_items_are_counted_before_any_is_collected(spark, monkeypatch, distinct):
     # The workers keep the real limit and its rate of sampling, so the sample is set here.
-    read = loading._Stored.read
+    read = StoredInput.read
 
     def with_every_item_sampled(self):
         self.sample.update(range(distinct))
         return read(self)
 
     monkeypatch.setattr(limits, "DISTINCT_ITEMS", 100)
-    monkeypatch.setattr(loading._Stored, "read", with_every_item_sampled)
-    monkeypatch.setattr(loading._Stored, "collect", None)
+    monkeypatch.setattr(StoredInput, "read", with_every_item_sampled)
+    monkeypatch.setattr(StoredInput, "collect", None)
     tuning = Tuning(items_on_driver=50, sampled_in_a_share=40)
     rows = spark.range(0, 1000, 1, 2).selectExpr(f"concat('order ', id % {distinct}) as i")
     if distinct == 100:
         with tuned(tuning):
             assert itx.mine(rows, items="i", min_count=10).summary["itemsets"] == 100
     else:
-        monkeypatch.setattr(loading._Stored, "input_stats", None)
+        monkeypatch.setattr(StoredInput, "input_stats", None)
         with tuned(tuning), pytest.raises(itx.IntertxError, match="more than 100 distinct values"):
             itx.mine(rows, items="i", min_count=10)
 
 
 def test_many_distinct_items_are_stored_compressed():
     items = pa.table({"items": [f"order-{number}" for number in range(150_000)]})
-    [row] = (batch.to_pylist()[0] for batch in packing._pack_partition(Tuning(), False, items.to_batches()))
+    [row] = (batch.to_pylist()[0] for batch in packing.Packer(Tuning(), [], False, 1, 0)._task(items.to_batches()))
     assert len(row["input_stats"]) < items.nbytes / 2
     assert packing.from_bytes(row["fragment"]).items.equals(items["items"].combine_chunks())
 

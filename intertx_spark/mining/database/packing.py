@@ -30,11 +30,15 @@ def is_list(kind: pa.DataType) -> bool:
 
 def _coded(column: pa.ChunkedArray) -> tuple[ndarray, pa.Array]:
     """Each value's index among the distinct values, which for a null is one past the last."""
-    encoded = (
-        column.dictionary_encode().combine_chunks() if len(column) else pa.array([], column.type).dictionary_encode()
-    )
-    distinct = encoded.dictionary.cast(pa.int64() if pa.types.is_integer(column.type) else pa.string())
-    return encoded.indices.fill_null(len(distinct)).to_numpy(), distinct
+    if not len(column):
+        column = pa.chunked_array([pa.array([], column.type)])
+    given = pa.types.is_dictionary(column.type)
+    encoded = (column if given else column.dictionary_encode()).combine_chunks()
+    distinct = encoded.dictionary.cast(pa.int64() if pa.types.is_integer(encoded.dictionary.type) else pa.string())
+    codes = encoded.indices.cast(pa.int32()).fill_null(len(distinct)).to_numpy()
+    if given and not (used := np.bincount(codes, minlength=len(distinct) + 1)[:-1] > 0).all():
+        codes, distinct = offsets(used).astype(np.int32)[codes], distinct.filter(used)
+    return codes, distinct
 
 
 def _items(table: pa.Table) -> tuple[ndarray, ndarray, pa.Array]:
