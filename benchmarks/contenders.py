@@ -1,4 +1,4 @@
-"""What can be timed: our miner, reading alone, or a whole command. The peers are in mllib.py and pyfim.py."""
+"""What can be timed: our miner, reading alone, or a whole command. Each peer has a file of its own."""
 
 import subprocess
 import sys
@@ -98,6 +98,18 @@ class Intertx(Contender):
             digests.append(digest.of_rules(model.rules, code, "freq"))
         model.unpersist()
         return digests
+
+
+class IntertxOn(Intertx):
+    """On executors in processes of their own, or over Spark Connect."""
+
+    def __init__(self, name: str, master: str) -> None:
+        super().__init__(name)
+        self.master, self.process = master, name
+
+    def prepare(self, path: Path, options: Options) -> None:
+        session(self.master)
+        super().prepare(path, options)
 
 
 class Reading(Contender):

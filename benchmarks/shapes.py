@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy import ndarray
 from numpy.random import Generator
@@ -52,11 +53,45 @@ def _events(random: Generator, rows: int, kinds: int, gaps: list[int], box: list
     return np.append(item, successor[item][echoed]), np.vstack([place, (place + gap[item])[echoed]]).T
 
 
-def log(random: Generator, rows: int) -> dict:
-    """A thousand hosts' events, of 2,000 kinds, one a minute on average."""
-    item, (host, second) = _events(random, rows, 2000, [0, 240], [1000, rows * 60 // 1000])
+def log(random: Generator, rows: int, hosts: int = 1000, kinds: int = 2000) -> dict:
+    """Each host has one event a minute on average."""
+    item, (host, second) = _events(random, rows, kinds, [0, 240], [hosts, rows * 60 // hosts])
     level = pa.array(["info", "warn", "debug"]).take(item % 3)
     return {"at": START + second, "host": _named("host", host), "event": _named("event", item), "level": level}
+
+
+def short_log(random: Generator, rows: int) -> dict:
+    return {name: column for name, column in log(random, rows, 500, 300).items() if name != "level"}
+
+
+def epoch_log(random: Generator, rows: int) -> dict:
+    columns = log(random, rows)
+    return columns | {"at": columns["at"].astype("datetime64[ms]").astype(np.int64)}
+
+
+def item_columns(random: Generator, rows: int) -> dict:
+    """A basket in each row, padded to eight columns."""
+    item, (basket,) = _events(random, rows * 4, 1000, [0], [rows])
+    order = np.argsort(basket, kind="stable")
+    starts, sizes = np.searchsorted(basket[order], np.arange(rows)), np.bincount(basket, minlength=rows)
+    names = _named("product", item[order])
+    return {f"item{at}": names.take(pa.array(starts + at, mask=at >= sizes)) for at in range(8)}
+
+
+def lists(random: Generator, rows: int) -> dict:
+    cells = [column.fill_null("") for column in item_columns(random, rows).values()]
+    return {"items": pc.utf8_rtrim(pc.binary_join_element_wise(*cells, ","), ",")}
+
+
+def wide(random: Generator, rows: int) -> dict:
+    """2,000 sensors."""
+    return {"t": np.arange(rows), **{f"s{at}": np.round(random.normal(50, 10, rows), 1) for at in range(2000)}}
+
+
+def sensors(random: Generator, rows: int) -> dict:
+    hour, sensor = np.divmod(np.arange(rows), 500)
+    level = np.round(50 + 30 * np.sin(random.normal(0, 0.3, (hour[-1] + 1, 500)).cumsum(axis=0)), 2).ravel()[:rows]
+    return {"at": START + 3600 * hour, "sensor": _named("sensor", sensor), "level": level}
 
 
 def catalogue(random: Generator, rows: int) -> dict:
@@ -115,9 +150,9 @@ def prices(random: Generator, rows: int) -> dict:
 def stations(random: Generator, rows: int) -> dict:
     hour, station = np.divmod(np.arange(rows), 50)
     drifts = np.sin(random.normal(0, 0.3, (4, hour[-1] + 1, 50)).cumsum(axis=1)).reshape(4, -1)[:, :rows]
-    sensors = dict(zip(("heat", "wind", "rain", "pressure"), np.round(50 + 30 * drifts, 1), strict=True))
+    readings = dict(zip(("heat", "wind", "rain", "pressure"), np.round(50 + 30 * drifts, 1), strict=True))
     sky = pa.array(["clear", "cloud", "fog"]).take(random.integers(3, size=rows))
-    return {"at": START + 3600 * hour, "station": _named("station", station), "sky": sky, **sensors}
+    return {"at": START + 3600 * hour, "station": _named("station", station), "sky": sky, **readings}
 
 
 MILLION = 1_000_000
@@ -164,6 +199,18 @@ JOBS: dict[str, tuple[Shape, Options]] = {
         {"time": "day", "by": "ticker", "changes": {"close": "2%"}, "holes": "skip", "maxspan": 3}
         | {"max_length": 3, "min_support": 0.03, "min_lead": 1},
     ),
+    "readings": (
+        Shape(sensors, 3 * MILLION),
+        {"time": "at", "step": "1h", "series": "sensor", "bins": {"level": {"quantiles": 4}}, "changes": {"level": 5}}
+        | {"maxspan": 2, "min_support": 0.01},
+    ),
+    "wide-csv": (
+        Shape(wide, 2000, "csv"),
+        {"time": "t", "bins": {"s*": {"edges": [35, 65]}}, "max_length": 1, "min_support": 0.05, "rules": False},
+    ),
+    "epoch-until": (Shape(epoch_log, 2 * MILLION), MINUTES | {"until": "end"}),
+    "item-columns": (Shape(item_columns, MILLION, "csv"), {"items": "item*", "min_support": 0.0005}),
+    "lists": (Shape(lists, MILLION, "csv"), {"items": "items", "item_separator": ",", "min_support": 0.0005}),
     "weather": (
         Shape(stations, 2 * MILLION),
         {"time": "at", "step": "1h", "series": "station", "categories": "sky", "changes": {"pressure": 2}}

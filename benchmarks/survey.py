@@ -17,15 +17,16 @@ import intertx_spark as itx
 from benchmarks.contenders import Options, read_into_python
 from benchmarks.inputs import Sources
 from benchmarks.shapes import JOBS
-from benchmarks.spark import CORES, HEAP, session
+from benchmarks.spark import EXECUTORS, HEAP, LOCAL, connect_url, session
 from scripts.standalone import SPARK_HOME, spark_environment
 
 ROOT = Path(__file__).resolve().parents[1]
 SUBMIT: list[str | Path] = [SPARK_HOME / "bin/spark-submit", "--driver-memory", HEAP, "--master"]
 COMMANDS: dict[str, list[str | Path]] = {
     "command": [Path(sys.executable).with_name("intertx"), "mine"],
-    "submit": [*SUBMIT, f"local[{CORES}]", ROOT / "jobs/mine.py"],
-    "cluster": [*SUBMIT, f"local-cluster[{CORES},1,2048]", "--executor-memory", "2g", ROOT / "jobs/mine.py"],
+    "submit": [*SUBMIT, LOCAL, ROOT / "jobs/mine.py"],
+    "connect": [Path(sys.executable).with_name("intertx"), "mine"],  # against a warm server
+    "cluster": [*SUBMIT, EXECUTORS, "--executor-memory", "2g", ROOT / "jobs/mine.py"],
 }
 INTERFACES = ["floor", "python", *COMMANDS]
 
@@ -46,6 +47,7 @@ def _as_command(interface: str, data: Path, options: Options, output: Path) -> N
     job = output.with_name("job.toml")
     job.write_text("\n".join(f"{name} = {_toml(value)}" for name, value in options.items()))
     command = [*COMMANDS[interface], data, "--config", job, "--output", output, "--overwrite"]
+    command += ["--remote", connect_url()] if interface == "connect" else []
     environment = os.environ | spark_environment() | {"PYSPARK_PYTHON": sys.executable}
     with (data.parent / "survey.log").open("w") as log:
         if subprocess.run(command, env=environment, cwd=output.parent, stdout=log, stderr=log).returncode:
@@ -65,6 +67,8 @@ def _time(name: str, sources: Sources, interfaces: tuple[str, ...]) -> str:
         output = Path(scratch, "out")
         if "python" in interfaces:  # a sample of the same shape warms the JVM and loads the kernels
             _in_python(shape.cached(replace(sources, scale=min(sources.scale, 0.1))), options, output)
+        if "connect" in interfaces:
+            _as_command("connect", shape.cached(replace(sources, scale=min(sources.scale, 0.02))), options, output)
         for interface in interfaces:
             if interface == "floor":
                 cells.append(min(_seconds(partial(read_into_python, data)) for _ in range(2)))
@@ -82,7 +86,7 @@ def _time(name: str, sources: Sources, interfaces: tuple[str, ...]) -> str:
 @click.argument("names", nargs=-1, type=click.Choice(list(JOBS)), metavar="[JOBS]...")
 @click.option("--scale", type=click.FloatRange(0, min_open=True), default=1.0, help="Multiplies the rows.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--through", multiple=True, type=click.Choice(INTERFACES), default=INTERFACES[:4], show_default=True)
+@click.option("--through", multiple=True, type=click.Choice(INTERFACES), default=INTERFACES[:5], show_default=True)
 def main(names: tuple[str, ...], scale: float, seed: int, through: tuple[str, ...]) -> None:
     """Print each job's seconds: in a warm session, and as whole processes. The floor is reading the input once."""
     sources = Sources(ROOT / "build" / "benchmark", seed=seed, scale=scale)

@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import features
-from benchmarks.contenders import Command, Contender, Intertx, Options, Reading
+from benchmarks.contenders import Command, Contender, Intertx, IntertxOn, Options, Reading
 from benchmarks.inputs import Fimi, FtseMoves, Input, Synthetic, SyntheticCsv
 from benchmarks.ml_stage import MLlibStage, Stage
 from benchmarks.mllib import MLlib
 from benchmarks.pyfim import PyFIM
+from benchmarks.rusket import Rusket
+from benchmarks.self_join import PAIRS, DuckDB, OnTextLog
+from benchmarks.shapes import Shape, short_log
+from benchmarks.spark import CONNECT, EXECUTORS
 
 
 @dataclass(frozen=True)
@@ -76,13 +80,25 @@ EVEN_RETAIL = baskets(0.01, **INVOICES, weights=nearly_even(13))
 
 WORKLOADS = [
     Workload("t5-100k", t5(100_000), lagged(3, 0.007), MLlib(), target=15),
-    Workload("t5-1m-pyfim", t5(1_000_000), lagged(3, 0.001), PyFIM(), target=2),
-    Workload("t10-1m-pyfim", t10(1_000_000), lagged(4, 0.001), PyFIM(), target=6),
+    *(
+        Workload(f"{name}-{peer.name}{suffix}", data, lagged(maxspan, 0.001), peer, target, ours=ours)
+        for ours, suffix, targets in (
+            (Intertx(), "", (8, 20)),
+            (IntertxOn("executors", EXECUTORS), "-executors", (4, 12)),
+        )
+        for name, data, maxspan, target in (
+            ("t5-1m", t5(1_000_000), 3, targets[0]),
+            ("t10-1m", t10(1_000_000), 4, targets[1]),
+        )
+        for peer in (PyFIM(), Rusket())
+    ),
+    Workload("text-log", Shape(short_log, 10_000_000), PAIRS, DuckDB(), target=2, ours=OnTextLog()),
+    Workload("connect-10m", t5(10_000_000), lagged(3, 0.001), Intertx(), 1 / 1.5, ours=IntertxOn("connect", CONNECT)),
     Workload("floor-1m", t5(1_000_000), lagged(3, 0.001), Reading()),
     Workload("floor-10m", t5(10_000_000), lagged(3, 0.001), Reading()),
-    Workload("chess", Fimi("chess"), baskets(0.5), MLlib(), target=1, known_itemsets=1_272_932),
-    Workload("connect", Fimi("connect"), baskets(0.8), MLlib(), target=1, known_itemsets=533_975),
-    Workload("mushroom", Fimi("mushroom"), baskets(0.1), MLlib(), target=1, known_itemsets=574_431),
+    Workload("chess", Fimi("chess"), baskets(0.5), MLlib(), target=2, known_itemsets=1_272_932),
+    Workload("connect", Fimi("connect"), baskets(0.8), MLlib(), target=2, known_itemsets=533_975),
+    Workload("mushroom", Fimi("mushroom"), baskets(0.1), MLlib(), target=2, known_itemsets=574_431),
     Workload("retail", Fimi("retail"), baskets(0.0005), MLlib(), target=10, known_itemsets=19_242),
     Workload("ml-retail", Fimi("retail"), baskets(0.0005, rules=True), MLlibStage(), target=10, ours=Stage()),
     Workload("t10i4d100k", Fimi("T10I4D100K"), baskets(0.001), MLlib(), target=10, known_itemsets=27_532),
@@ -91,7 +107,7 @@ WORKLOADS = [
     Workload("ftse-pyfim", FtseMoves(), FTSE, PyFIM()),
     # MLlib never finishes this one, so it gets the numPartitions that is best at a tenth of the size.
     Workload("t5-1m-mllib", t5(1_000_000), lagged(3, 0.007), MLlib(1), target=100, stop_at=101),
-    Workload("cold-start", SyntheticCsv(2_000), {}, COLD_SPARK, target=0.8, ours=COLD_INTERTX),
+    Workload("cold-start", SyntheticCsv(2_000), {}, COLD_SPARK, target=1.6, ours=COLD_INTERTX),
     Workload("weights-pwm", RETAIL, RECENT, Intertx("apriori-w"), ours=Intertx("pwm", algorithm="pwm")),
     Workload(
         "weights-daily",

@@ -33,7 +33,7 @@ def unshared(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def remote(tmp_path_factory, spark_settings, unshared):
-    from tests.support.connect import server
+    from scripts.connect_server import server
 
     with server(tmp_path_factory.mktemp("server"), spark_settings, hidden=unshared) as url:
         yield url

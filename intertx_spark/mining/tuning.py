@@ -30,6 +30,8 @@ class Tuning:
     block_size: int = 4_000_000
     smallest_block: int = 100_000
     blocks: int | None = None  # a fixed number of blocks, whatever their size
+    smallest_piece: int = 2_000  # of a fragment, on average; a shuffle of smaller ones goes in two steps
+    few_pieces: int = 10_000  # unless they are no more than this
     halos_in_a_block: int = 16  # cut along time, not space, if each block stays this many halos long
     blocks_in_a_partition: int = 4  # at most; their counts are added up before the shuffle
     chunk_codes: int = 4_000_000  # of the windows that are copied out at a time

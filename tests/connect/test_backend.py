@@ -9,7 +9,8 @@ import pytest
 import intertx_spark as itx
 from intertx_spark.cluster.frame_bag import partition_keys
 from intertx_spark.mining.tuning import Tuning
-from tests.support.connect import as_serverless, free_port
+from scripts.connect_server import free_port
+from tests.support.connect import as_serverless
 from tests.support.in_memory import tuned
 
 ZONE = "spark.sql.session.timeZone"

@@ -87,6 +87,7 @@ def _pack_table(table: pa.Table, partition: int, first_row: int, measures: Seque
         fragment = Fragment(readings.rows, items, readings.aggregates)
     else:
         fragment = Fragment(rows.join_runs(), items)
+    fragment.transactions.source = partition
     steps = rows.steps if "wanted" not in table.column_names else keys[TIME][table["wanted"].to_numpy()]
     hashes, ends = item_hashes(items), np.iinfo(np.int64)
     return fragment, replace(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy import ndarray
@@ -51,6 +51,7 @@ class _Cut:
     at: int
     below: "_Cut | int"
     above: "_Cut | int"
+    blocks: int  # below it
 
 
 @dataclass
@@ -111,11 +112,24 @@ class Partitioner:
             below_each = np.cumsum(np.bincount(value_of, share))[:-1]
             at = int(values[1 + np.abs(below_each - share.sum() * (blocks // 2) / blocks).argmin()])
         is_below = keys[axis] < at
+        earlier = len(self.regions)
         below, above = (
             self._split(sample, keys[:, side], share[side], part, shares)
             for side, part in zip((is_below, ~is_below), region.cut(axis, at), strict=True)
         )
-        return _Cut(axis, at, below, above)
+        return _Cut(axis, at, below, above, len(self.regions) - earlier)
+
+    def in_two_steps(self) -> tuple["Partitioner", list["Partitioner"]]:
+        """One that routes to the square root of the number of blocks, and for each of those, one that routes on."""
+        rest: list[Partitioner] = []
+
+        def top(node: _Cut | int) -> _Cut | int:
+            if isinstance(node, _Cut) and node.blocks**2 > len(self.regions):
+                return replace(node, below=top(node.below), above=top(node.above))
+            rest.append(replace(self, root=node))
+            return len(rest) - 1
+
+        return replace(self, root=top(self.root)), rest
 
     def route(self, transactions: Transactions) -> Iterator[tuple[int, Transactions]]:
         """The transactions for each block, halo included."""

@@ -25,6 +25,7 @@ class Transactions:
     items: ndarray
     step: ndarray | None = None
     weight: ndarray | None = None
+    source: int = 0  # the input partition of a fragment
 
     def __len__(self) -> int:
         return len(self.ptr) - 1
@@ -76,10 +77,17 @@ class Transactions:
 
     def __getstate__(self) -> tuple:
         step = None if self.step is None else narrow(self.step)
-        return [narrow(row) for row in self.keys], narrow(self.sizes), narrow(self.items), step, self.weight
+        return (
+            [narrow(row) for row in self.keys],
+            narrow(self.sizes),
+            narrow(self.items),
+            step,
+            self.weight,
+            self.source,
+        )
 
     def __setstate__(self, state: tuple) -> None:
-        keys, sizes, items, step, self.weight = state
+        keys, sizes, items, step, self.weight, self.source = state
         self.keys = np.empty((len(keys), len(sizes[0])), np.int64)
         for row, packed in zip(self.keys, keys, strict=True):
             row[:] = widen(packed)
