@@ -21,7 +21,6 @@ from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.model.applying import Applier
 from intertx_spark.model.explaining import explain
 from intertx_spark.model.flat_rules import FLAT_SCHEMA, flat_batch
-from intertx_spark.model.freshness import NotingApplier
 from intertx_spark.model.output_table import OutputTable, run_date
 from intertx_spark.model.ranking import best_rules
 from intertx_spark.model.selecting import selected
@@ -362,7 +361,7 @@ class Model:
         self, source: Any, options: dict[str, Any], every_step: bool, top: int | None
     ) -> tuple[DataFrame, list[str]]:
         """The predictions, and notes on the data."""
-        applier = NotingApplier(self._spark, self.summary, self._tables["rules"], self._learned)
+        applier = self._applier()
         with self._running(self._resources, options) as announce:
             announce("Predicting")
             forecasts = applier.predict(source, options, every_step, top, self._resources)

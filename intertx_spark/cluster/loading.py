@@ -29,6 +29,8 @@ from intertx_spark.sql.expressions import reading_rows
 from intertx_spark.sql.settings import by_default
 
 _ITEM_LISTS = pa.schema({"items": pa.list_(pa.string())})
+_KNOWN_IN_SIZE = ("csv", "json", "fimi", "baskets", "pandas DataFrame", "Arrow frame")
+_TINY_ROWS = 1_000_000  # a compressed file may hold far more than its size suggests
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 # The JVM only interprets a method of over 8,000 bytes, such as one that reads every format of a date.
 _COMPILED_METHODS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
@@ -136,9 +138,20 @@ class _Loader:
         sent_size = self._most_on_driver * may_be_small
         return packing.Packer(resources.tuning, measures, self._execution == "driver", resources.cores, sent_size)
 
+    def _is_tiny(self, rows: Any) -> bool:
+        """Then fetching the rows takes less time than starting a Python worker to pack them."""
+        sized = self.prepared.table.facts.get("format") in _KNOWN_IN_SIZE
+        if not (sized and self._most_on_driver and hasattr(rows, "toArrow")) or is_connect(rows.sparkSession):
+            return False
+        leaves = rows._jdf.queryExecution().analyzed().collectLeaves()
+        sizes = (int(leaves.apply(at).stats().sizeInBytes()) for at in range(leaves.size()))
+        return sum(sizes) <= self.resources.tuning.tiny_bytes
+
     def from_frame(self, rows: DataFrame) -> LoadedInput | None:
         packer = self._packer("value_0" in rows.columns, may_be_small=True)
         with by_default(rows.sparkSession, _COMPILED_METHODS), quick_batches(rows):
+            if self._is_tiny(rows) and len(table := rows.coalesce(1).limit(_TINY_ROWS).toArrow()) < _TINY_ROWS:
+                return self._in_memory(list(packer.pack(table.to_batches(), 0)))
             return self.through_spark(self.resources.coalesced(rows), packer)
 
     def from_parquet(self, rows: ParquetRows, splits: list[Split]) -> LoadedInput | None:

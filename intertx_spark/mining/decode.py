@@ -61,7 +61,7 @@ def rule_sides(dictionary: ItemDictionary, batch: EncodedBatch) -> tuple[Side, S
     return side_of(dictionary, batch, ~chosen), side_of(dictionary, batch, chosen)
 
 
-def _texts(dictionary: ItemDictionary, side: Side, options: Options) -> pa.Array:
+def side_texts(dictionary: ItemDictionary, side: Side, options: Options) -> pa.Array:
     names = dictionary.item.cast(pa.string()) if dictionary.label is None else dictionary.label
     number = side.entry
     if options.lagged:
@@ -79,5 +79,5 @@ def _texts(dictionary: ItemDictionary, side: Side, options: Options) -> pa.Array
 def rule_texts(
     dictionary: ItemDictionary, batch: EncodedBatch, options: Options, sides: tuple[Side, Side] | None = None
 ) -> pa.Array:
-    antecedent, consequent = (_texts(dictionary, side, options) for side in sides or rule_sides(dictionary, batch))
+    antecedent, consequent = (side_texts(dictionary, side, options) for side in sides or rule_sides(dictionary, batch))
     return pc.binary_join_element_wise(antecedent, consequent, " => ")

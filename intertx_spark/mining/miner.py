@@ -145,7 +145,10 @@ def nothing_found(spec: MiningSpec, item_type: pa.DataType) -> MiningResult:
     summary: dict[str, Any] = dict.fromkeys(counts.split(), 0)
     summary |= {"algorithm": spec.options.algorithm, "passes": [], "steps": None, "cycles": []}
     summary["plan"] = {"execution": spec.options.execution.replace("auto", "driver"), "passes": []}
-    summary["notes"] = ["There are no transactions, so there is nothing to mine."]
+    summary["notes"] = [
+        *notes.about_empty_input(spec.options),
+        "There are no transactions, so there is nothing to mine.",
+    ]
     return MiningResult(ItemDictionary(pa.array([], item_type), nowhere, nowhere, spec.window.ranged), summary=summary)
 
 

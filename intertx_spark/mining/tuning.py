@@ -13,6 +13,7 @@ class Tuning:
 
     # Loading.
     driver_size: int = 32_000_000  # the largest input that execution=auto mines on the driver
+    tiny_bytes: int = 2 << 20  # of text files or a pandas frame, whose rows the driver packs itself
     bytes_with_figures: int = 32 << 20  # of packed input that comes to the driver before its size is known
     size_read_in_a_task: int = 32_000_000  # from Parquet files
     items_on_driver: int = 5_000_000  # the most item counts, over all fragments, that the driver merges itself

@@ -15,7 +15,7 @@ from intertx_spark.errors import IntertxError
 from intertx_spark.ml.items import ItemCodec
 from intertx_spark.model.query import TablePage
 from intertx_spark.model.reloading import encoded_rules
-from intertx_spark.model.table_sources import _frame_of_table
+from intertx_spark.model.table_sources import frame_of_table
 from intertx_spark.sessions import is_connect
 from intertx_spark.sql.streaming import arrow_schema, arrow_tables
 from intertx_spark.storage.folders import MODEL_TABLES
@@ -72,7 +72,7 @@ def load_fitted(spark: SparkSession, path: str, metadata: dict[str, Any]) -> Fit
     pages = [TablePage(pa.Table.from_batches([batch])) for batch in rules.to_batches()]
     model = Model(spark, summary, {"rules": encoded_rules(pages, rules.schema, summary, None)}, {})
     codec = ItemCodec(T.ArrayType.fromJson(metadata["itemsType"]))
-    return Fitted(model, _frame_of_table(model._resources, itemsets), codec)
+    return Fitted(model, frame_of_table(model._resources, itemsets), codec)
 
 
 class Reader(MLReader):

@@ -1,7 +1,7 @@
 """Applying a model's rules to other data: to test them there, or to predict."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import PurePath
 from typing import Any
@@ -16,6 +16,7 @@ from intertx_spark.cluster.frames import frame_of_bag
 from intertx_spark.cluster.loading import keyless_rows, load
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.errors import IntertxError, listing
+from intertx_spark.mining import notes
 from intertx_spark.mining.apply import prediction
 from intertx_spark.mining.apply.evaluation import evaluate
 from intertx_spark.mining.apply.expectations import shared_now
@@ -60,6 +61,7 @@ class Applier:
     summary: dict[str, Any]
     rules: EncodedTable | SavedTable
     learned: dict[str, pa.Table]
+    said: list[str] = field(default_factory=list)  # the notes of `predict`
 
     @cached_property
     def trained(self) -> Options:
@@ -150,6 +152,11 @@ class Applier:
             load(prepared, len(window), resources, rows),
             prediction.schema(self._item_type, len(window.reach)),
         )
+        if (as_of := Options.parse(given).as_of) is not None and (clock := prepared.clock):
+            if loaded:
+                self.said += notes.about_staleness(clock, loaded.input_stats.last_step, as_of, clock.step)
+            else:
+                self.said.append(notes.about_no_rows(as_of, "the steps that the rules look back on"))
         if loaded is None or not rule_set.batches:
             forecasts = self.spark.createDataFrame([], from_arrow_schema(schema))
         else:

@@ -58,7 +58,7 @@ class SavedTable:
     def frame(self, resources: SparkResources) -> DataFrame:
         spark, local = resources.spark, isinstance(self.saved.location, LocalLocation)
         if is_connect(spark) and local and not server_sees(spark, self.saved.files(self.name)):
-            return _frame_of_table(resources, self.saved.whole(self.name))
+            return frame_of_table(resources, self.saved.whole(self.name))
         return self.saved.frame(spark, self.name)
 
     def schema(self) -> pa.Schema:
@@ -93,7 +93,7 @@ class _ArrowRows:
         return _ArrowRows(self.rows.take(np.arange(len(self))[rows]))
 
 
-def _frame_of_table(resources: SparkResources, table: pa.Table) -> DataFrame:
+def frame_of_table(resources: SparkResources, table: pa.Table) -> DataFrame:
     return frame_of(resources, [_ArrowRows(batch) for batch in table.to_batches()], attrgetter("rows"), table.schema)
 
 
@@ -105,4 +105,4 @@ def links_frame(
 ) -> DataFrame:
     """The links as a DataFrame, with the most extra hits first. With no link, it still has all its columns."""
     table = links([TablePage(rules.schema().empty_table()), *rules.pages()], labels, Options.of_run(summary))
-    return _frame_of_table(resources, table.combine_chunks())
+    return frame_of_table(resources, table.combine_chunks())

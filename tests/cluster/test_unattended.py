@@ -66,12 +66,6 @@ def test_files_that_arrive_during_a_run_do_not_change_it(spark, tmp_path, monkey
     assert (model.summary["rows"], model.rules.first().rule) == (40, "x@0 => x@1")
 
 
-def test_spark_connect_is_refused():
-    session = type("SparkSession", (), {"__module__": "pyspark.sql.connect.session"})()
-    with pytest.raises(itx.IntertxError, match="Spark Connect"):
-        itx.mine(LOG, spark=session, **OPTIONS)
-
-
 def test_a_range_from_0_in_format_1_keeps_its_meaning_when_saved_again(spark, tmp_path):
     log = pd.DataFrame({"t": [0, 0, 100, 101], "i": ["a", "b", "a", "b"]})
     itx.mine(log, time="t", items="i", within="0..5", min_count=2).save(tmp_path / "old")

@@ -16,7 +16,6 @@ from intertx_spark.cli.runtime.session import freeing, spark_session
 from intertx_spark.cli.screen import show_result
 from intertx_spark.cli.terminal import Terminal
 from intertx_spark.fs.credentials import redact
-from intertx_spark.options import Options
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -96,7 +95,6 @@ def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
     callers = _has_spark()
     with started("intertx mine", job.inputs) as (spark, progress):
         from intertx_spark import api
-        from intertx_spark.mining.notes import about_empty_input
         from intertx_spark.model.output_table import OutputTable
         from intertx_spark.sessions import is_connect
         from intertx_spark.storage.folders import check_output
@@ -109,8 +107,6 @@ def run_job(job: Job, show: int | None, as_json: bool | None) -> None:
                 table.check_lasting()
             table.check()
         model = api.mine(job.inputs or None, spark=spark, progress=progress, **job.options)
-        if not model.summary["rows"]:
-            model.summary["notes"] = [*about_empty_input(Options.of_run(model.summary)), *model.summary["notes"]]
         if job.output_table is not None:
             # Before the folder, whose summary.json tells a scheduler that all is done.
             progress("Writing the table")
