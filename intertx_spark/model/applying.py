@@ -86,7 +86,7 @@ class Applier:
         links = self.learned.get("hierarchy")
         return None if links is None else Hierarchy(links, self.trained.level, self.trained.under)
 
-    def _prepared(self, source: Any, given: dict[str, Any], partition_column: str | None = None) -> PreparedInput:
+    def _options(self, source: Any, given: dict[str, Any], partition_column: str | None = None) -> Options:
         Options.parse(given)
         if fixed := [name for name in given if name not in CHANGEABLE]:
             raise IntertxError(f"The model fixes {listing(fixed)}. Only these may be given: {listing(CHANGEABLE)}.")
@@ -103,7 +103,10 @@ class Applier:
         kept = {name: value for name, value in self.summary["options"].items() if name not in dropped}
         kept["step"] = self.trained.step  # dates need none, but the new data may hold them as timestamps
         kept["partition_column"] = partition_column
-        return prepare(self.spark, source, Options.parse(kept | given), self.summary)
+        return Options.parse(kept | given)
+
+    def _prepared(self, source: Any, given: dict[str, Any]) -> PreparedInput:
+        return prepare(self.spark, source, self._options(source, given), self.summary)
 
     def evaluate(self, source: Any, given: dict[str, Any], progress: Progress) -> tuple[EncodedTable, dict[str, Any]]:
         progress("Reading the test data")
@@ -136,10 +139,8 @@ class Applier:
     def _history(self, source: Any, given: dict[str, Any], every_step: bool) -> tuple[PreparedInput, int | None]:
         """The rows to predict from, and the step that `as_of` makes the present one."""
         asked, others = Options.parse(given), {n: v for n, v in given.items() if n not in ("as_of", "partition_column")}
-        prepared = self._prepared(source, others, asked.partition_column)
-        inherited = self.trained.partition_column if self.trained.partition_column in prepared.kinds else None
-        partition = prepared.options.partition_column or inherited
-        return history(prepared, self._rule_set.window, asked.as_of, partition, every_step)
+        options = self._options(source, others, asked.partition_column)
+        return history(self.spark, source, options, self.summary, self._rule_set.window, asked.as_of, every_step)
 
     def predict(
         self, source: Any, given: dict[str, Any], every_step: bool, top: int | None, resources: SparkResources

@@ -118,6 +118,20 @@ def test_changes_look_back_until_each_stream_has_a_value(spark, tmp_path):
     assert list(freqs(itx.mine(tmp_path, **options, where="meter = 'a'")).values()) == [3]
 
 
+def test_predict_opens_only_the_days_that_the_rules_look_at(spark, tmp_path):
+    rows = log("2024-03-01").assign(item=lambda rows: rows.ts.dt.day % 2)
+    write(tmp_path, rows)
+    model = itx.mine(tmp_path, **NIGHTLY | {"lookback": 9}, partition_column="dt", maxspan=1, min_support=0.2)
+
+    def forecasts(**options):
+        return [(row.ts.day, row.item) for row in model.predict(tmp_path, **options).collect()]
+
+    spoil_before(tmp_path, "2024-03-09")
+    assert forecasts() == [(11, 1)]
+    spoil(tmp_path, "dt=2024-03-10")
+    assert forecasts(as_of="2024-03-10") == [(10, 0)]
+
+
 def test_older_folders_settle_what_the_recent_ones_cannot(spark, tmp_path):
     rows = log("2024-02-25", "2024-03-04")
     for day, part in rows.groupby(rows.ts.dt.date):
