@@ -15,15 +15,15 @@ from intertx_spark.mining.database.transactions import BASKET_BITS
 from intertx_spark.mining.measurements.readings import measures_of
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_together
-from intertx_spark.prepare.reading_columns import number, reading_columns
 from intertx_spark.prepare.positions import clock_for, numeric_position, time_position
+from intertx_spark.prepare.reading_columns import number, reading_columns
 from intertx_spark.prepare.recent_folders import Opener, aligned_cheaply, recent_folders
 from intertx_spark.prepare.row_items import RowItems
 from intertx_spark.prepare.time_column import dates_can_wait, with_derived_time, with_numbers_as_times
 from intertx_spark.prepare.time_cuts import TimeSpan, kept
 from intertx_spark.readers.dated_folders import DatedFolders, with_enough_folders
 from intertx_spark.readers.missing_values import without_missing
-from intertx_spark.readers.raw import FAULTY, HIDDEN
+from intertx_spark.readers.raw import FAULTY
 from intertx_spark.readers.sources import Table, columns_looked_up, dated_folders, read
 from intertx_spark.readers.types.numeric_times import may_be_dates
 from intertx_spark.sql.expressions import analysed, any_of, is_value, quoted, reading_rows, users_sql

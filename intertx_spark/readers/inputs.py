@@ -189,10 +189,6 @@ class Inputs:
         inputs.files = _files_in(roots, opens)
         return inputs
 
-    @property
-    def is_delta(self) -> bool:
-        return self.table_format == "delta"
-
     @cached_property
     def files(self) -> list[Location]:
         """The data files in order, listed once."""

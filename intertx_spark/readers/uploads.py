@@ -29,7 +29,7 @@ class _Uploaded(LocalLocation):
 
 def readable_by_spark(spark: SparkSession, inputs: Inputs) -> Inputs:
     roots = [root for root in inputs.roots if isinstance(root, LocalLocation)]
-    if not (is_connect(spark) and roots) or inputs.is_delta:
+    if not (is_connect(spark) and roots):
         return inputs
     files = [file for file in inputs.files if isinstance(file, LocalLocation)]
     if server_sees(spark, list(files)):
