@@ -29,7 +29,11 @@ def replace_report(saved: SavedResult, content: bytes, overwrite: bool) -> None:
         if REPORT not in manifest.extras:
             check_file(folder / REPORT, saved, overwrite)
             listed = stamped(summary, replace(manifest, extras=[*manifest.extras, REPORT]))
-            with replacing(folder / SUMMARY) as file:
+            # Hadoop deletes a file before it moves another over it. Meanwhile, readers find the staged summary.
+            staging = manifest.staging(folder)
+            with replacing(staging / SUMMARY) as file:
                 file.write(json.dumps(listed, indent=2).encode())
+            (staging / SUMMARY).move_to(folder / SUMMARY)
+            staging.delete()
         with replacing(folder / REPORT) as file:
             file.write(content)

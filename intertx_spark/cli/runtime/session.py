@@ -94,7 +94,7 @@ def _new_context(gateway: Any = None) -> "SparkContext":
 
 def session_for(app_name: str, *paths: str | None) -> AbstractContextManager["SparkSession | None"]:
     """A session only if one of the paths cannot be reached without it."""
-    if remote_url():
+    if remote_url() or is_submitted():  # under spark-submit, a plain path is on the cluster's default file system
         return spark_session(app_name)
     try:
         for path in filter(None, paths):
