@@ -42,10 +42,10 @@ def test_what_a_model_holds_never_answers_for_files_that_have_changed(spark, tmp
 def test_a_model_frees_what_it_holds_after_with_and_when_dropped(spark):
     before = stored(spark)
     with itx.mine(CYCLE, **FORECASTS) as model:
-        model.predict(CYCLE)
+        model.predict(CYCLE, execution="cluster")
         assert stored(spark) - before
     assert not stored(spark) - before
-    predictions, threads = model.predict(CYCLE), set(threading.enumerate())
+    predictions, threads = model.predict(CYCLE, execution="cluster"), set(threading.enumerate())
     assert stored(spark) - before
     del model
     gc.collect()
@@ -64,6 +64,6 @@ def test_a_failure_to_free_loses_no_result(spark, monkeypatch):
 
     with monkeypatch.context() as patches:
         patches.setattr(type(spark.range(1)), "unpersist", fail)
-        assert itx.mine(CYCLE, **FORECASTS).summary["rules"] == 3
+        assert itx.mine(spark.createDataFrame(CYCLE), **FORECASTS).summary["rules"] == 3
     assert all(isinstance(frame.unpersist(), DataFrame) for frame in failed)
     assert failed

@@ -151,7 +151,7 @@ class _Loader:
         packer = self._packer("value_0" in rows.columns, may_be_small=True)
         with by_default(rows.sparkSession, _COMPILED_METHODS), quick_batches(rows):
             if self._is_tiny(rows) and len(table := rows.coalesce(1).limit(_TINY_ROWS).toArrow()) < _TINY_ROWS:
-                return self._in_memory(list(packer.pack(table.to_batches(), 0)))
+                return self._in_memory(packer.on_driver(table.to_batches()))
             return self.through_spark(self.resources.coalesced(rows), packer)
 
     def from_parquet(self, rows: ParquetRows, splits: list[Split]) -> LoadedInput | None:
@@ -160,7 +160,7 @@ class _Loader:
         packer = self._packer(measured=True, may_be_small=is_small or bool(measures_of(self.prepared.options)))
         if is_small and not is_connect(resources.spark):
             tasks = list(enumerate(shared_out(splits, self._threads.count)))
-            done = self._threads.spread(lambda task: list(packer.pack(rows.batches(task[1]), task[0])), tasks)
+            done = self._threads.spread(lambda task: packer.on_driver(rows.batches(task[1]), task[0]), tasks)
             return self._in_memory([packed for of_task in done for packed in of_task])
         waves = -(-size // (resources.cores * resources.tuning.size_read_in_a_task))
         numbers, splits_of = resources.rows_for(shared_out(splits, waves * resources.cores))

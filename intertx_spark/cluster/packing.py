@@ -60,8 +60,8 @@ class Packer:
     sent_size: int  # the input's size up to which the driver would take the fragments
     read: Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]] = iter  # from Spark's rows to the input's
 
-    def pack(self, batches: Iterable[pa.RecordBatch], partition: int) -> Iterator[Packed]:
-        return pack(batches, partition, self.tuning, self.measures)
+    def on_driver(self, batches: Iterable[pa.RecordBatch], partition: int = 0) -> list[Packed]:
+        return list(pack(batches, partition, self.tuning, self.measures, stored=False))
 
     def _task(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         settle_worker()
@@ -69,7 +69,7 @@ class Packer:
         partition = task.partitionId() if task else 0
         # A small input has no more partitions than cores. Sending it with its figures saves a job.
         allowed = self.tuning.bytes_with_figures / self.cores * (partition < self.cores)
-        for fragment, input_stats in self.pack(self.read(batches), partition):
+        for fragment, input_stats in pack(self.read(batches), partition, self.tuning, self.measures):
             sample, size = input_stats.sampled_items.tolist(), size + input_stats.size
             compress = input_stats.items.nbytes > self.tuning.item_bytes_worth_compressing
             packed = [_as_bytes(part, compress) for part in (input_stats, fragment)]

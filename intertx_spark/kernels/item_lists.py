@@ -35,6 +35,15 @@ def lower_bound(values: ndarray, first: int, last: int, wanted: float) -> int:
 
 
 @kernel
+def _gathered_ends(ptr: ndarray, order: ndarray, out_ptr: ndarray) -> None:
+    out_ptr[0] = size = 0
+    for at in range(len(order)):
+        row = np.uint64(order[at])
+        size += ptr[row + np.uint64(1)] - ptr[row]
+        out_ptr[at + 1] = size
+
+
+@kernel
 def _gather(ptr: ndarray, items: ndarray, order: ndarray, out_ptr: ndarray, out: ndarray) -> None:
     for at in range(len(order)):
         source, target = np.uint64(ptr[order[at]]), np.uint64(out_ptr[at])
@@ -44,8 +53,8 @@ def _gather(ptr: ndarray, items: ndarray, order: ndarray, out_ptr: ndarray, out:
 
 def gather(ptr: ndarray, items: ndarray, order: ndarray) -> tuple[ndarray, ndarray]:
     """The lists at `order`, laid end to end."""
-    out_ptr = np.zeros(len(order) + 1, np.int64)
-    np.cumsum(ptr[1:][order] - ptr[order], out=out_ptr[1:])
+    out_ptr = np.empty(len(order) + 1, np.int64)
+    _gathered_ends(ptr, order, out_ptr)
     out = np.empty(out_ptr[-1], np.int32)
     _gather(ptr, items, order, out_ptr, out)
     return out_ptr, out

@@ -39,9 +39,24 @@ def sort_key(columns: Sequence[ndarray]) -> ndarray:
     return _one_key(columns, len(columns[0]), ordered=True)
 
 
+def order_of(key: ndarray) -> ndarray:
+    """A stable `argsort` of a `sort_key`. Sorting the keys with their indexes in the low bits is thrice as fast."""
+    bits = len(key).bit_length()
+    if int(key.max(initial=0)) >> (63 - bits):
+        return np.argsort(key, kind="stable")
+    both = key << bits
+    both |= np.arange(len(key))
+    both.sort()
+    both &= (1 << bits) - 1
+    return both
+
+
 def group_rows(columns: Sequence[ndarray]) -> tuple[ndarray, ndarray]:
     """A number for each distinct row, in order of appearance, and one row that has each number."""
-    numbers, distinct = pd.factorize(_one_key(columns, len(columns[0]), ordered=False))
+    key = columns[0] if len(columns) == 1 else _one_key(columns, len(columns[0]), ordered=False)
+    if len(key) and key.min() == key.max():
+        return np.zeros(len(key), np.int64), np.array([len(key) - 1])
+    numbers, distinct = pd.factorize(key)
     example = np.empty(len(distinct), np.int64)
     example[numbers] = np.arange(len(numbers))
     return numbers, example

@@ -33,12 +33,13 @@ def explain_fault(prepared: PreparedInput) -> IntertxError:
             return IntertxError(
                 f"Column {column!r} lies over 2^61 steps from zero in {counted(rows, 'row')}. Use larger steps."
             )
-    if options.weight and (rows := frame.where(f"{keys['weight']} is null").count()):
+    if options.weight:
         valid = f"{quoted(options.weight)} >= 0 and {is_value(options.weight, prepared.kind(options.weight))}"
-        return IntertxError(
-            f"weight column {options.weight!r} is null, negative or not finite in {counted(rows, 'row')}. "
-            f"Fill them in, or drop them with {where_advice(options.where, valid)}."
-        )
+        if rows := frame.where(f"not coalesce({valid}, false)").count():
+            return IntertxError(
+                f"weight column {options.weight!r} is null, negative or not finite in {counted(rows, 'row')}. "
+                f"Fill them in, or drop them with {where_advice(options.where, valid)}."
+            )
     faults = prepared.row_items.faults()
     cells = ", ".join(
         f"if({fault}, struct({at} as at, string({quoted(column)}) as value), null)"

@@ -18,7 +18,7 @@ from intertx_spark.clock import DAY, Clock
 from intertx_spark.errors import IntertxError, RunFailure
 from intertx_spark.mining.database.hashing import SOURCE_CHANGED
 
-_BATCH_ROWS = 1 << 18
+_BATCH_SIZE = 2_200_000  # about a fragment
 _SEEDS = {"series": 42, "series_check": -6698625589789238999}  # of xxhash64(text), and of xxhash64(1, text)
 _IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -87,16 +87,17 @@ class ParquetRows:
             return {name: pa.array(values.cast(pa.int64()).fill_null(0).to_numpy() // 1000)}  # Spark has microseconds
         if name == "moment" and pa.types.is_date(values.type):
             return {name: values.view(pa.int32())}
-        return {name: values.cast(pa.float64(), safe=False) if name.startswith("value_") else values}
+        return {name: values.cast(pa.float64(), safe=False) if name.startswith(("value_", "weight")) else values}
 
     def batches(self, splits: Iterable[Split]) -> Iterator[pa.RecordBatch]:
         texts = [
             name for name, kind in self.kinds.items() if isinstance(getattr(kind, "elementType", kind), T.StringType)
         ]
-        for path, group, _ in splits:
+        for path, group, size in splits:
             try:
                 with _open(path, texts) as file:
-                    for batch in file.iter_batches(_BATCH_ROWS, [group], list(self.kinds), use_threads=False):
+                    rows = -(-file.metadata.row_group(group).num_rows // -(-size // _BATCH_SIZE))
+                    for batch in file.iter_batches(rows, [group], list(self.kinds), use_threads=False):
                         made = (self._made(name, batch[column]) for name, column in self.columns.items())
                         yield pa.record_batch({name: values for some in made for name, values in some.items()})
             except (FileNotFoundError, IndexError, KeyError):

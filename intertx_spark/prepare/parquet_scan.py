@@ -40,12 +40,13 @@ def _is_plain(kind: T.DataType) -> bool:
 def _columns(prepared: PreparedInput) -> dict[str, str] | None:
     """The column behind each of the rows' own, if none needs SQL."""
     options, naming, kind = prepared.options, prepared.naming_columns, prepared.kind
-    if options.space or options.weight or options.by or options.categories or options.flags or options.item_separator:
+    if options.space or options.by or options.categories or options.flags or options.item_separator:
         return None
     if len(naming) > 1 or len(options.items) > (not options.makes_items) or FAULTY in prepared.kinds:
         return None
     items = [getattr(kind(name), "elementType", kind(name)) for name in options.items]
     values = {f"value_{at}": measure.column for at, measure in enumerate(measures_of(options))}
+    values |= {"weight": options.weight} if options.weight else {}
     if not all(map(_is_plain, [*map(kind, naming), *items])):
         return None
     if not all(isinstance(kind(name), T.DoubleType | T.IntegralType) for name in values.values()):

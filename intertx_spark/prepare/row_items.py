@@ -43,7 +43,10 @@ class RowItems:
     def _text(self, option: str, column: str) -> str:
         """Trimmed here, as its ends will lie inside an item. The rest of the normal form comes with the item's."""
         text = item_text(quoted(column), self._scalar(option, column, self.kinds[column]), self.options.timezone)
-        return f"nullif(btrim({text}, {literal(BLANKS)}), '')"
+        plain = " and ".join(
+            f"ascii({end}({text}, 1)) {test}" for end in ("left", "right") for test in ("> 32", "< 127")
+        )
+        return f"if({plain}, {text}, nullif(btrim({text}, {literal(BLANKS)}), ''))"  # trimming all of those is slow
 
     @property
     def by(self) -> str:

@@ -114,8 +114,7 @@ class PreparedInput:
         for axis, (column, size) in enumerate(options.space.items()):
             keys[f"space_{axis}"] = numeric_position(column, self._numeric("space", column), Fraction(str(size)))
         if options.weight:
-            weight = number(options.weight, self._numeric("weight", options.weight))
-            keys["weight"] = f"if({weight} >= 0 and {weight} < double('inf'), {weight}, null)"
+            keys["weight"] = number(options.weight, self._numeric("weight", options.weight))
         return keys
 
     @property

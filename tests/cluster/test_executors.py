@@ -4,7 +4,6 @@ import pytest
 from chispa import assert_df_equality
 
 import intertx_spark as itx
-from intertx_spark.cluster import loading
 from intertx_spark.mining.tuning import Tuning
 from tests.support.in_memory import tuned
 
@@ -43,7 +42,7 @@ def test_executors_agree_with_the_driver(spark, events, monkeypatch, name):
     options = {"items": "item", "min_support": 0.04, **RUNS[name]}
     small = itx.mine(events, **options)
     forecasts = small.predict(events, every_step=True).drop("rule", "lift") if name == "hashed" else None
-    monkeypatch.setattr(loading, "is_one_machine", lambda _: False)
+    monkeypatch.setattr("intertx_spark.cluster.classic.is_one_machine", lambda _: False)
     tuning = Tuning(
         driver_size=0,
         fragments_on_driver=1,

@@ -67,12 +67,13 @@ def _readings(table: pa.Table, rows: Transactions, measures: Sequence[Measure]) 
     return Readings.of(rows, values, times, measures), stats, [rows.keys[-1], *values, *[times] * (times is not None)]
 
 
-def _pack_table(table: pa.Table, partition: int, first_row: int, measures: Sequence[Measure]) -> Packed:
+def _pack_table(table: pa.Table, partition: int, first_row: int, measures: Sequence[Measure], stored: bool) -> Packed:
     names = ["series", "series_check", "time", *(name for name in table.column_names if name.startswith("space_"))]
     present = {name: table[name] for name in table.column_names if name in (*names, "step", "weight")}
     faulty = any(column.null_count for column in present.values())
     faulty |= "faulty" in table.column_names and bool(pc.any(table["faulty"]).as_py())
     values = {name: column.fill_null(0).to_numpy() for name, column in present.items()}
+    faulty |= "weight" in values and not ((values["weight"] >= 0) & (values["weight"] < np.inf)).all()
     keys = np.zeros((len(names) + bool(measures), len(table)), np.int64)
     for row, name in zip(keys, names, strict=False):
         row[:] = values.get(name, 0)
@@ -89,34 +90,41 @@ def _pack_table(table: pa.Table, partition: int, first_row: int, measures: Seque
         fragment = Fragment(rows.join_runs(), items)
     fragment.transactions.source = partition
     steps = rows.steps if "wanted" not in table.column_names else keys[TIME][table["wanted"].to_numpy()]
-    hashes, ends = item_hashes(items), np.iinfo(np.int64)
+    hashes, ends = item_hashes(items if stored else items[:0]), np.iinfo(np.int64)
     return fragment, replace(
         InputStats.of(fragment),
         rows=len(steps),
         faulty=faulty,
         first_step=int(steps.min(initial=ends.max)),
         last_step=int(steps.max(initial=ends.min)),
-        digest=rows_digest(ptr, hashes[codes], columns),
+        digest=rows_digest(ptr, hashes[codes], columns) if stored else 0,
         sampled_items=sample_of_items(hashes),
         readings=of_readings,
     )
 
 
 def pack(
-    batches: Iterable[pa.RecordBatch], partition: int, tuning: Tuning | None = None, measures: Sequence[Measure] = ()
+    batches: Iterable[pa.RecordBatch],
+    partition: int,
+    tuning: Tuning | None = None,
+    measures: Sequence[Measure] = (),
+    stored: bool = True,
 ) -> Iterator[Packed]:
-    """One partition's rows as fragments of a bounded size, which is smaller where few items repeat."""
+    """One partition's rows as fragments of a bounded size, which is smaller where few items repeat.
+
+    Only fragments that are `stored` on the executors need the digest and the sample of items.
+    """
     waiting: list[pa.RecordBatch] = []
     tuning = tuning or TUNING.get()
     size, rows, enough = 0, 0, tuning.fragment_size
 
     def in_parts(table: pa.Table) -> list[Packed]:
-        whole = _pack_table(table, partition, rows, measures)
-        if (parts := -(-whole[1].items.nbytes // tuning.fragment_item_bytes)) < 2:
+        whole = _pack_table(table, partition, rows, measures, stored)
+        if (parts := -(-whole[1].items.nbytes // tuning.fragment_item_bytes)) < 2 or not stored:
             return [whole]
         length = -(-len(table) // parts)
         starts = range(0, len(table), length)
-        return [_pack_table(table.slice(at, length), partition, rows + at, measures) for at in starts]
+        return [_pack_table(table.slice(at, length), partition, rows + at, measures, stored) for at in starts]
 
     for batch in batches:
         waiting.append(batch)

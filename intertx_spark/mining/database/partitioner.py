@@ -150,9 +150,10 @@ class Partitioner:
         while waiting:
             node, rows = waiting.pop()
             if len(rows) and isinstance(node, _Cut):
-                keys, halo = transactions.keys[node.axis][rows], int(self.halo[node.axis])
+                keys, halo = transactions.keys[node.axis], int(self.halo[node.axis])
+                keys = keys if len(rows) == len(keys) else keys.take(rows)
                 both = tells_time[rows] if node.axis > TIME else False
-                waiting.append((node.above, rows[(keys >= node.at - halo) | both]))
-                waiting.append((node.below, rows[(keys < node.at + halo) | both]))
+                waiting.append((node.above, rows.compress((keys >= node.at - halo) | both)))
+                waiting.append((node.below, rows.compress((keys < node.at + halo) | both)))
             elif len(rows) and isinstance(node, int):
                 yield node, rows

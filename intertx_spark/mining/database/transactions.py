@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.mining.arrays import group_rows, narrow, offsets, run_starts, sort_key, widen
+from intertx_spark.mining.arrays import group_rows, narrow, offsets, order_of, run_starts, sort_key, widen
 
 TIME = 2  # the row of `keys` after the two that name the series
 BASKET_BITS = 24  # the first number of a basket's key is its series' hash, but for this many low bits
@@ -48,8 +48,11 @@ class Transactions:
     def sorting(self) -> ndarray | None:
         """The order by series, space and time, or None if they have it. Series come in no particular order."""
         keys = self.keys
-        key = sort_key([group_rows(list(keys[:TIME]))[0], *keys[TIME + 1 :], keys[TIME]])
-        return np.argsort(key) if (key[1:] < key[:-1]).any() else None
+        series, example = group_rows([keys[0]])
+        if (keys[1].take(example).take(series) != keys[1]).any():  # nearly always, the first number tells them apart
+            series = group_rows(list(keys[:TIME]))[0]
+        key = sort_key([series, *keys[TIME + 1 :], keys[TIME]])
+        return order_of(key) if (key[1:] < key[:-1]).any() else None
 
     def join_runs(self) -> "Transactions":
         """Merges neighbours that have the same key, at their earliest step. Weights that disagree become NaN."""
