@@ -105,7 +105,8 @@ class _Loader:
     @property
     def _most_on_driver(self) -> int:
         """A cluster has cores that its driver lacks, so the driver takes only small work. A wide window is more."""
-        auto = self.resources.tuning.driver_size // (1 if self.resources.driver_cores else max(2 * self.slots, 8))
+        most = self.resources.tuning.driver_size
+        auto = most if self.resources.driver_cores else 2 * most // max(self.slots, 4)
         return {"auto": auto, "driver": packing.MOST_ON_DRIVER, "cluster": 0}[self._execution]
 
     def _loaded(self, fragments: Bag[Fragment], count: int, stats: InputStats) -> LoadedInput:

@@ -2,12 +2,14 @@
 
 import gc
 import pickle
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 from uuid import uuid4
+from zipimport import zipimporter
 
 from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame, SparkSession
@@ -27,12 +29,16 @@ _STORING = {
 
 
 def settle_worker() -> None:
-    """Exempts what a worker has imported from garbage collection.
+    """Spares a worker two chores between tasks, each of which takes longer than a small task.
 
-    PySpark collects after every task, which takes longer than a small task once Numba is loaded.
+    PySpark collects garbage after every task, so what the worker has imported is exempted from that. Older versions
+    also read the index of each archive on the path again, once for each of its packages, though they never change.
     """
     if TaskContext.get() and len(gc.get_objects(generation=2)) > _OBJECTS_WORTH_FREEZING:
         gc.freeze()
+        for importer in sys.path_importer_cache.values():
+            if isinstance(importer, zipimporter):
+                importer.invalidate_caches = lambda: None  # type: ignore[method-assign]
 
 
 class Broadcast(Protocol):

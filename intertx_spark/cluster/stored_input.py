@@ -17,6 +17,12 @@ from intertx_spark.mining.database import hashing
 from intertx_spark.mining.database.fragments import InputStats
 
 
+def _fetched(frame: Any) -> list:
+    if not hasattr(frame, "toArrow"):
+        return frame.collect()
+    return list(zip(*(column.to_pylist() for column in frame.toArrow().columns), strict=True))
+
+
 @dataclass
 class StoredInput:
     """The packed rows, and what the driver learned of them in the first read."""
@@ -46,7 +52,7 @@ class StoredInput:
     def collect(self, *columns: str) -> list[list[Any]]:
         rows: list[Any] = list(zip(*(self.sent[name] for name in columns), strict=True))
         if not self.has_arrived(*columns):
-            fetched = self.frame.select("digest", *columns).collect()
+            fetched = _fetched(self.frame.select("digest", *columns))
             hashing.check_unchanged((row[0] for row in fetched), hashing.digest_sum(self.digests.values()))
             rows = [row[1:] for row in fetched]
         return [[packing.from_bytes(part) for part in row] for row in rows]

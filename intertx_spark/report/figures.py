@@ -1,7 +1,7 @@
 """The charts, as plotly.js specifications but for the heat map. A point's `customdata` is its rule's place."""
 
 import html
-import textwrap
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ BLUE, ORANGE, _GREEN, _GREY = "#2563b0", "#d9661f", "#15866b", "#a9b2bf"
 _SHADES = [[0, "#b9d7ee"], [0.5, "#3f83c5"], [1, "#12306b"]]
 _DIVERGING = [[0, "#c9560f"], [0.5, "#c9dcee"], [0.75, "#3f83c5"], [1, "#12306b"]]
 _MOST_TICKS = 12
-_HOVER_WIDTH = 44
+_HOVER_LINE = re.compile(r"\S(?:.{0,42}\S)?(?!\S)|\S{44}")  # up to 44 characters; textwrap is ten times as slow
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def _held_out_hover(rule: Row) -> str:
 
 def _hover(rule: Row, record: str) -> str:
     """Plotly does not wrap, so the lines are short enough for a phone."""
-    lines = [*textwrap.wrap(shortened(rule["rule"], 90), _HOVER_WIDTH), *textwrap.wrap(record, _HOVER_WIDTH)]
+    lines = _HOVER_LINE.findall(f"{shortened(rule['rule'], 90)}\n{record}")
     return "<br>".join(map(_plain, lines))
 
 
