@@ -32,7 +32,7 @@ from intertx_spark.model.tables import TableDecoder, labelled
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_threshold
 from intertx_spark.options.signatures import takes_options
-from intertx_spark.prepare.labels import check_label, commonest_labels
+from intertx_spark.prepare.labels import check_label, commonest_labels, parsed_once
 from intertx_spark.prepare.merged_files import merged_files_notes
 from intertx_spark.prepare.region import allowed_offsets
 from intertx_spark.prepare.rows import PreparedInput, as_dates, prepare
@@ -74,11 +74,24 @@ def _load(
     links, labels = read_hierarchy(spark, given)
     prepared = prepare(spark, source, given if labels is None else replace(given, label=None), dates_later=True)
     job = _job(spark, prepared, links)
+    if prepared.options.label and prepared.table.facts["format"] in ("csv", "json"):
+        prepared = parsed_once(prepared, resources.keep)
     loaded = loading.load(prepared, len(job.window), resources)
     if loaded and (dated := as_dates(prepared, loaded.input_stats.first_step, loaded.input_stats.last_step)):
         prepared, job, loaded = dated, _job(spark, dated, links), loading.load(dated, len(job.window), resources)
     job = job if labels is None else replace(job, options=replace(job.options, label=given.label))
     return prepared, job, loaded, labels
+
+
+def _learned_tables(
+    prepared: PreparedInput, job: MiningSpec, items: pa.Array, labels: pa.Table | None
+) -> dict[str, pa.Table]:
+    learned = {"hierarchy": job.hierarchy.links} if job.hierarchy else {}
+    if job.options.label:
+        learned["labels"] = commonest_labels(prepared, items) if labels is None else labels
+        if job.hierarchy and job.hierarchy.is_product_list:
+            learned["labels"] = job.hierarchy.labels_of(items, learned["labels"])
+    return learned
 
 
 def _with_notes_on_readings(
@@ -145,13 +158,8 @@ def mine(
             item_type = to_arrow_type(prepared.row_items.item_type)
             result = mine_loaded(loaded, job, announce) if loaded else nothing_found(job, item_type)
             notes = loaded.notes if loaded else ()
+            learned = _learned_tables(prepared, job, result.dictionary.item, labels)
             del loaded
-        learned = {"hierarchy": job.hierarchy.links} if job.hierarchy else {}
-        if job.options.label:
-            items = result.dictionary.item
-            learned["labels"] = commonest_labels(prepared, items) if labels is None else labels
-            if job.hierarchy and job.hierarchy.is_product_list:
-                learned["labels"] = job.hierarchy.labels_of(items, learned["labels"])
         summary = {
             "format_version": FORMAT_VERSION,
             "intertx_version": __version__,

@@ -34,6 +34,8 @@ _TINY_ROWS = 1_000_000  # a compressed file may hold far more than its size sugg
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 # The JVM only interprets a method of over 8,000 bytes, such as one that reads every format of a date.
 _COMPILED_METHODS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
+# Spark's search for filters that it can infer takes time in the square of the columns: 20 s for 2,000.
+_WITHOUT_CONSTRAINTS, _MANY_COLUMNS = {"spark.sql.constraintPropagation.enabled": "false"}, 100
 
 
 def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
@@ -150,7 +152,8 @@ class _Loader:
 
     def from_frame(self, rows: DataFrame) -> LoadedInput | None:
         packer = self._packer("value_0" in rows.columns, may_be_small=True)
-        with by_default(rows.sparkSession, _COMPILED_METHODS), quick_batches(rows):
+        wide = _WITHOUT_CONSTRAINTS if len(self.prepared.kinds) > _MANY_COLUMNS else {}
+        with by_default(rows.sparkSession, _COMPILED_METHODS | wide), quick_batches(rows):
             if self._is_tiny(rows) and len(table := rows.coalesce(1).limit(_TINY_ROWS).toArrow()) < _TINY_ROWS:
                 return self._in_memory(packer.on_driver(table.to_batches()))
             return self.through_spark(self.resources.coalesced(rows), packer)

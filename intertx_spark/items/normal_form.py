@@ -7,11 +7,19 @@ import pyarrow.compute as pc
 
 # All that Unicode counts as white space. The last is U+3000.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_RARE_BLANKS = [blank for blank in BLANKS if not blank.isascii()]
 _NO_BREAK = str.maketrans("\u00a0\u2007\u202f", "   ")
 
 
 def normal_text(text: str) -> str:
     return unicodedata.normalize("NFC", text).translate(_NO_BREAK).strip(BLANKS)
+
+
+def needs_no_normalizing(text: str) -> bool:
+    """Whether any part of the text is in normal form once ASCII's blanks are trimmed."""
+    return text.isascii() or (
+        unicodedata.is_normalized("NFC", text) and not any(blank in text for blank in _RARE_BLANKS)
+    )
 
 
 def normal_texts(texts: pa.Array) -> pa.Array:

@@ -1,11 +1,17 @@
 """Display names for items."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from intertx_spark.errors import IntertxError
 from intertx_spark.prepare.rows import PreparedInput
+from intertx_spark.readers.raw import FAULTY
+from intertx_spark.readers.roles import column_roles, folded
 from intertx_spark.readers.text_files import normalized
 from intertx_spark.sql.expressions import quoted
 from intertx_spark.sql.times import item_text
@@ -18,6 +24,14 @@ def check_label(prepared: PreparedInput) -> None:
     options = prepared.options
     if len(options.items) != 1 or options.item_separator or prepared.kind(options.items[0]).typeName() == "array":
         raise IntertxError(f"label is {options.label!r}, so items must name a column with one item in each row.")
+
+
+def parsed_once(prepared: PreparedInput, keep: Callable[[DataFrame], DataFrame]) -> PreparedInput:
+    """The labels are a second reader of the rows, and text is slow to parse. So the columns in use are stored."""
+    used = {FAULTY, *column_roles(prepared.options), *map(folded, prepared.options.derive)}
+    return replace(
+        prepared, frame=keep(prepared.frame.select([quoted(n) for n in prepared.kinds if folded(n) in used]))
+    )
 
 
 def commonest_labels(prepared: PreparedInput, items: pa.Array) -> pa.Table:

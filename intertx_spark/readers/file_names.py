@@ -42,5 +42,5 @@ def with_file_name(raw: RawInput, files: list[Location], options: Options) -> Ra
         frame=raw.frame.withColumn(FILE_NAME, F.regexp_replace(name, _EXTENSION, "")),
         sample=raw.sample | {FILE_NAME: names},
         complete=raw.complete | {FILE_NAME},
-        beyond_ascii=raw.beyond_ascii | (set() if all(map(str.isascii, names)) else {FILE_NAME}),
+        not_normal=raw.not_normal | (set() if all(map(str.isascii, names)) else {FILE_NAME}),
     )

@@ -33,7 +33,7 @@ class RawInput:
     sample: dict[str, set[str]] = field(default_factory=dict)  # the first values of the columns in use
     complete: set[str] = field(default_factory=set)  # the columns whose sample has every value
     commas: bool = True  # some text may be a number with a comma in it
-    beyond_ascii: set[str] = field(default_factory=set)  # the columns of a text file that may spell a value two ways
+    not_normal: set[str] = field(default_factory=set)  # the columns of a text file that may spell a value two ways
     from_workbook: bool = False
     origins: dict[str, str] = field(default_factory=dict)  # the user's name for each temporary path
 

@@ -65,7 +65,7 @@ class TypeInferrer:
         return self._inferred(name, role, values)
 
     def _text(self, name: str, role: Role) -> Conversion | None:
-        in_csv = name in self.raw.beyond_ascii and role & (Role.KEY | Role.SQL)
+        in_csv = name in self.raw.not_normal and role & (Role.KEY | Role.SQL)
         in_json = self.raw.facts.get("format") == "json" and Role.KEY in role
         return NORMAL_TEXT if (in_csv or in_json) and isinstance(self.types[name], StringType) else None
 

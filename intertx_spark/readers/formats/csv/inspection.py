@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from intertx_spark.errors import IntertxError, counted
 from intertx_spark.fs.local import LocalLocation
 from intertx_spark.fs.locations import Location
+from intertx_spark.items.normal_form import needs_no_normalizing
 from intertx_spark.options import Options
 from intertx_spark.readers.formats.csv.item_columns import check_item_columns, fewest_fields
 from intertx_spark.readers.formats.csv.layout import CsvLayout, Dialect, find_layout, with_unnamed
@@ -42,7 +43,7 @@ class CsvInspection:
     sample: dict[str, set[str]] = field(default_factory=dict)  # by folded name
     sampled: int = 0
     sampled_all: bool = True
-    ascii: bool = True
+    normal: bool = True  # all of the text is known to be in normal form
     commas: bool = False  # some value may be a number with a comma in it
     unsearched: list[Location] = field(default_factory=list)
 
@@ -111,7 +112,7 @@ class CsvInspection:
                     chunk += more
                     self._may_end_in_quotes(more, dialect)
                 spans, at = True, row.end()
-            self.ascii &= chunk.isascii()
+            self.normal = self.normal and needs_no_normalizing(chunk)
             before += len(chunk)
             chunk = read_lines(rest, CHUNK)
         return spans
@@ -141,7 +142,7 @@ class CsvInspection:
             .collect()[0]
         )
         self.commas |= bool(has_commas)
-        self.ascii &= bool(is_ascii)
+        self.normal &= bool(is_ascii)
         return set(sizes)
 
 

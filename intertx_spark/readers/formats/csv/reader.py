@@ -77,8 +77,8 @@ def read_csv(spark: SparkSession, inputs: Inputs, options: Options) -> RawInput 
     sample = {name: scan.sample.get(key, set()) for key, name in spelling.items() if key in used}
     in_files = {folded(name) for reading, _ in groups for name in with_unnamed(reading.layout.names)}
     complete = {name for name in sample if scan.sampled_all or folded(name) not in in_files}
-    beyond_ascii = {name for name in sample if not scan.ascii and folded(name) in in_files}
-    return RawInput(stacked(frames), facts, checks, True, sample, complete, scan.commas, beyond_ascii)
+    not_normal = {name for name in sample if not scan.normal and folded(name) in in_files}
+    return RawInput(stacked(frames), facts, checks, True, sample, complete, scan.commas, not_normal)
 
 
 def csv_columns(inputs: Inputs, options: Options) -> list[str]:
