@@ -14,9 +14,8 @@ from intertx_spark.clock import Clock
 from intertx_spark.mining.apply.evaluation import evaluate
 from intertx_spark.mining.apply.rule_set import RuleSet
 from intertx_spark.mining.apply.scores import CERTIFYING_Q, SCORE_COLUMNS, rank_keys
-from intertx_spark.mining.bag import MemoryBag, Threads
+from intertx_spark.mining.bag import Threads
 from intertx_spark.mining.database.build import LoadedInput
-from intertx_spark.mining.database.fragments import InputStats
 from intertx_spark.mining.database.packing import pack
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.decode import rule_sides, rule_texts
@@ -29,8 +28,7 @@ _PAIRS = {"items": "items", "max_length": 2, "min_count": 10, "min_confidence": 
 
 
 def _loaded(rows: pa.Table, clock: Clock) -> LoadedInput:
-    fragments, stats = zip(*pack(rows.to_batches(), 0), strict=True)
-    return LoadedInput(MemoryBag(list(fragments)), len(fragments), InputStats.merge(stats), Threads(), clock)
+    return LoadedInput.in_memory(list(pack(rows.to_batches(), 0)), Threads(), clock)
 
 
 def tested_pairs(learn: pa.Table, test: pa.Table, clock: Clock, given: dict[str, Any]) -> pd.DataFrame:

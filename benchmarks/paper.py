@@ -13,9 +13,8 @@ import matplotlib.pyplot as plt
 import pyarrow as pa
 
 from intertx_spark.clock import Clock, Span
-from intertx_spark.mining.bag import MemoryBag, Threads
+from intertx_spark.mining.bag import Threads
 from intertx_spark.mining.database.build import LoadedInput
-from intertx_spark.mining.database.fragments import InputStats
 from intertx_spark.mining.database.packing import pack
 from intertx_spark.mining.database.window import Window
 from intertx_spark.mining.miner import MiningSpec, mine_loaded
@@ -37,10 +36,7 @@ SWEEPS: dict[str, list] = {
 
 
 def in_memory(rows: pa.Table) -> LoadedInput:
-    fragments, input_stats_parts = zip(*pack(rows.to_batches(), 0), strict=True)
-    return LoadedInput(
-        MemoryBag(list(fragments)), len(fragments), InputStats.merge(input_stats_parts), Threads(), Clock(Span.parse(1))
-    )
+    return LoadedInput.in_memory(list(pack(rows.to_batches(), 0)), Threads(), Clock(Span.parse(1)))
 
 
 @cache

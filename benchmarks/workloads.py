@@ -63,6 +63,7 @@ FTSE = lagged(3, 0.06, time="date", holes="skip")
 GRID = lagged(2, 0.0001, space={"x": 1, "y": 1})
 ALARMS = {"time": "start_timestamp", "series": "device_id", "items": "alarm_id", "min_count": 5, "max_length": 2}
 MANY_RULES = lagged(3, 0.000125, rules=True, min_confidence=0, min_lead=1)
+ON_EXECUTORS = IntertxOn("executors", EXECUTORS)
 MINING = Intertx("mining", compare=False)
 
 
@@ -81,16 +82,16 @@ EVEN_RETAIL = baskets(0.01, **INVOICES, weights=nearly_even(13))
 WORKLOADS = [
     Workload("t5-100k", t5(100_000), lagged(3, 0.007), MLlib(), target=15),
     *(
-        Workload(f"{name}-{peer.name}{suffix}", data, lagged(maxspan, 0.001), peer, target, ours=ours)
-        for ours, suffix, targets in (
-            (Intertx(), "", (8, 20)),
-            (IntertxOn("executors", EXECUTORS), "-executors", (4, 12)),
+        workload
+        for name, data, options, target in (
+            ("t5-1m", t5(1_000_000), lagged(3, 0.001), 8),
+            ("t10-1m", t10(1_000_000), lagged(4, 0.001), 20),
         )
-        for name, data, maxspan, target in (
-            ("t5-1m", t5(1_000_000), 3, targets[0]),
-            ("t10-1m", t10(1_000_000), 4, targets[1]),
+        for workload in (
+            *(Workload(f"{name}-{peer.name}", data, options, peer, target) for peer in (PyFIM(), Rusket())),
+            Workload(f"{name}-executors", data, options, ours=ON_EXECUTORS),
+            Workload(f"{name}-executors-only", data, options | {"execution": "cluster"}, ours=ON_EXECUTORS),
         )
-        for peer in (PyFIM(), Rusket())
     ),
     Workload("text-log", Shape(short_log, 10_000_000), PAIRS, DuckDB(), target=2, ours=OnTextLog()),
     Workload("connect-10m", t5(10_000_000), lagged(3, 0.001), Intertx(), 1 / 1.5, ours=IntertxOn("connect", CONNECT)),

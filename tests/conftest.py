@@ -5,6 +5,7 @@ import pytest
 
 # With this variable set, the tests run over Spark Connect. .ci/run lists those that can.
 OVER_CONNECT = bool(os.environ.get("INTERTX_TEST_CONNECT"))
+os.environ.setdefault("INTERTX_CLASS_ARCHIVE", "0")  # its writer would outlive the test that starts it
 collect_ignore = [] if OVER_CONNECT else ["connect"]
 
 

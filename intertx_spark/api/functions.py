@@ -12,12 +12,12 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import to_arrow_type
 
 from intertx_spark.api.model import Model, Tables
+from intertx_spark.cache import never_compiled
 from intertx_spark.cluster import loading
 from intertx_spark.cluster.backends import resources_of
 from intertx_spark.cluster.frames import frame_of
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.errors import IntertxError
-from intertx_spark.kernels.jit import never_compiled
 from intertx_spark.mining.database.fragments import LoadedInput
 from intertx_spark.mining.database.hierarchy import Hierarchy
 from intertx_spark.mining.database.window import Window

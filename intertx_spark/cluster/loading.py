@@ -15,8 +15,8 @@ from intertx_spark.cluster.bag import Executors
 from intertx_spark.cluster.frames import frame_of_bag
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.cluster.stored_input import StoredInput
-from intertx_spark.mining.bag import Bag, MemoryBag, Threads, Workers
-from intertx_spark.mining.database.fragments import Fragment, InputStats, LoadedInput
+from intertx_spark.mining.bag import MemoryBag, Threads, Workers
+from intertx_spark.mining.database.fragments import Fragment, LoadedInput
 from intertx_spark.mining.measurements.bins import given_bins
 from intertx_spark.mining.measurements.items import with_measured_items
 from intertx_spark.mining.measurements.readings import measures_of
@@ -111,17 +111,16 @@ class _Loader:
         auto = most if self.resources.driver_cores else 2 * most // max(self.slots, 4)
         return {"auto": auto, "driver": packing.MOST_ON_DRIVER, "cluster": 0}[self._execution]
 
-    def _loaded(self, fragments: Bag[Fragment], count: int, stats: InputStats) -> LoadedInput:
+    @property
+    def _workers(self) -> Workers:
         resources = self.resources
         use_threads = resources.driver_cores if self._execution == "auto" else self._execution == "driver"
-        workers: Workers = self._threads if use_threads else Executors(resources, resources.cores)
-        return LoadedInput(fragments, count, stats, workers, self.prepared.clock)
+        return self._threads if use_threads else Executors(resources, resources.cores)
 
     def _in_memory(self, packed: Sequence[Any]) -> LoadedInput | None:
         if not packed:
             return None
-        fragments, stats = zip(*packed, strict=True)
-        return self._loaded(MemoryBag(list(fragments), self._threads), len(fragments), InputStats.merge(stats))
+        return replace(LoadedInput.in_memory(packed, self._threads, self.prepared.clock), workers=self._workers)
 
     def through_spark(self, rows: DataFrame, packer: packing.Packer) -> LoadedInput | None:
         resources, execution = self.resources, self._execution
@@ -134,7 +133,9 @@ class _Loader:
         few_items = execution == "driver" or stored.items <= resources.tuning.items_on_driver
         if stored.size <= self._most_on_driver and few_items:
             return self._in_memory(stored.collect("fragment", "input_stats"))
-        return self._loaded(stored.bag("fragment"), stored.fragments, stored.input_stats())
+        return LoadedInput(
+            stored.bag("fragment"), stored.fragments, stored.input_stats(), self._workers, self.prepared.clock
+        )
 
     def _packer(self, measured: bool, may_be_small: bool) -> packing.Packer:
         measures, resources = measures_of(self.prepared.options) * measured, self.resources

@@ -2,58 +2,26 @@
 
 import hashlib
 import inspect
-import os
 import pickle
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from functools import cache
-from importlib.resources import files
-from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import numba
 from filelock import FileLock
 from numba.core import caching, registry, serialize
 
+from intertx_spark.cache import cache_folder
 from intertx_spark.stopping import signals_held
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _candidate_roots() -> list[Path]:
-    chosen = [Path(os.environ["NUMBA_CACHE_DIR"])] if os.environ.get("NUMBA_CACHE_DIR") else []
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    # Not tempfile's folder, which is a command's scratch folder while its JVM starts.
-    temporary = [Path(folder) for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]
-    return [root / f"intertx-{os.getuid()}" for root in (*chosen, user_cache, *temporary)]
-
-
 @cache
-def cache_folder() -> Path | None:
-    """A private folder for this version of the kernels, or None if nothing is writable.
-
-    Numba notices edits to a kernel's own file only, not to those of the kernels it calls, so the name covers all.
-    """
-    sources = sorted((file for file in files(__package__).iterdir() if file.name.endswith(".py")), key=str)
-    version = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
-    for root in _candidate_roots():
-        with suppress(OSError):
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # The cache holds code that we run, so it must not be a folder that someone else made for us.
-            if root.lstat().st_uid == os.getuid() and os.access(root, os.W_OK):
-                (folder := root / f"{version}-numba-{numba.__version__}").mkdir(exist_ok=True)
-                return folder
-    return None
-
-
-def never_compiled() -> bool:
-    return not ((folder := cache_folder()) and any(folder.glob("windows.*.nbi")))
-
-
-@cache
-def _lock() -> FileLock:
-    return FileLock(f"{cache_folder()}/compile.lock")
+def _lock(name: str) -> FileLock:
+    return FileLock(f"{cache_folder()}/{name}.lock")
 
 
 @cache
@@ -133,7 +101,7 @@ class _Kernel(registry.CPUDispatcher):
         outer, _thread.compiling = _is_compiling(), True
         try:
             # An executor's workers start together: the first compiles, and the others wait and load.
-            with _lock() if cache_folder() else nullcontext():
+            with _lock(self.py_func.__name__) if cache_folder() else nullcontext():
                 return super().compile(signature)
         finally:
             _thread.compiling = outer

@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from intertx_spark.clock import Clock, Span
-from intertx_spark.mining.bag import MemoryBag, Threads
+from intertx_spark.mining.bag import Threads
 from intertx_spark.mining.database.build import LoadedInput
-from intertx_spark.mining.database.fragments import InputStats
 from intertx_spark.mining.database.hierarchy import Hierarchy
 from intertx_spark.mining.database.packing import pack
 from intertx_spark.mining.database.window import Window
@@ -58,14 +57,7 @@ def loaded_from(table, clock, partitions=1, threads=1):
     packed = [
         pickle.loads(pickle.dumps(p)) for number, part in enumerate(parts) for p in pack(part.to_batches(), number)
     ]
-    input_stats = InputStats.merge([input_stats for _, input_stats in packed])
-    return LoadedInput(
-        MemoryBag([fragment for fragment, _ in packed], Threads(threads)),
-        len(packed),
-        input_stats,
-        Threads(threads),
-        clock,
-    )
+    return LoadedInput.in_memory(packed, Threads(threads), clock)
 
 
 def table_of(rows):

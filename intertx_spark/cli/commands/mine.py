@@ -12,6 +12,7 @@ import click
 
 from intertx_spark.cli.flags import Flag, GroupedCommand, option_flags, typed
 from intertx_spark.cli.job import Job, make_job, settings_of
+from intertx_spark.cli.runtime.first_run import kernels_compiling
 from intertx_spark.cli.runtime.session import freeing, spark_session
 from intertx_spark.cli.screen import show_result
 from intertx_spark.cli.terminal import Terminal
@@ -80,7 +81,7 @@ def finish(
 @contextmanager
 def started(command: str, inputs: list[str]) -> Iterator[tuple["SparkSession", Callable[[str], None]]]:
     """Spark, sized for these inputs, and a function that shows each stage on the terminal."""
-    with Terminal(stderr=True).progress() as progress:
+    with Terminal(stderr=True).progress() as progress, kernels_compiling():
         progress("Starting Spark")
         with spark_session(command, preload="intertx_spark.api", brief=is_small(inputs)) as spark:
             yield spark, progress

@@ -8,7 +8,7 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from importlib import import_module
@@ -19,6 +19,7 @@ import psutil
 
 from intertx_spark.cli.flags import remote_url
 from intertx_spark.cli.runtime import machine
+from intertx_spark.cli.runtime.first_run import ClassArchive
 from intertx_spark.cli.runtime.java import java_home
 from intertx_spark.cli.runtime.remote import remote_session
 from intertx_spark.cli.runtime.signals import is_submitted
@@ -112,7 +113,7 @@ def explain(trace: str) -> str:
     return "\n".join(["Spark failed.", *dict.fromkeys(lines)])
 
 
-def local_settings(scratch: Path, brief: bool) -> dict[str, str]:
+def local_settings(scratch: Path, brief: bool, more_java_options: Sequence[str] = ()) -> dict[str, str]:
     memory = machine.memory_bytes()
     heap = min(max(int(memory * HEAP_SHARE), LEAST_HEAP), LARGEST_HEAP)
     tasks = max(1, min(machine.cores(), memory // TASK_BYTES))
@@ -121,6 +122,7 @@ def local_settings(scratch: Path, brief: bool) -> dict[str, str]:
         f'"-Dderby.stream.error.file={scratch}/derby.log"',
         f'"-XX:ErrorFile={scratch}/crash.log"',
         "-XX:-UsePerfData",
+        *more_java_options,
         f"-XX:ActiveProcessorCount={max(tasks, 2)}",
         # In a short job, the optimising compiler costs more time than it saves.
         *(["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"] if brief else []),
@@ -183,12 +185,16 @@ def _local_session(app_name: str, preload: str | None, brief: bool) -> Iterator[
         cleanup.enter_context(afterwards(partial(shutil.rmtree, scratch, ignore_errors=True)))
         importing = threading.Thread(target=import_module, args=[preload or __name__], daemon=True)
         importing.start()
-        gateway = cleanup.enter_context(_jvm({"spark.app.name": app_name, **local_settings(scratch, brief)}, scratch))
+        archive = ClassArchive(os.environ["JAVA_HOME"], os.environ.get("SPARK_HOME", ""))
+        settings = {"spark.app.name": app_name, **local_settings(scratch, brief, archive.java_options(scratch))}
+        gateway = cleanup.enter_context(_jvm(settings, scratch))
         context = _new_context(gateway)
         context.setLogLevel("ERROR")
         cleanup.callback(_stop, session := SparkSession(context))
         importing.join()
         yield session
+        if preload:  # a command that mines loads the classes that the others need too
+            archive.write_later(scratch, gateway.proc.pid)
 
 
 @contextmanager

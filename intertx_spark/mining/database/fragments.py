@@ -12,7 +12,7 @@ from intertx_spark import limits
 from intertx_spark.clock import Clock
 from intertx_spark.items.normal_form import normal_texts
 from intertx_spark.mining.arrays import offsets
-from intertx_spark.mining.bag import Bag, Workers
+from intertx_spark.mining.bag import Bag, MemoryBag, Threads, Workers
 from intertx_spark.mining.database.hashing import digest_sum, item_hashes, too_many_items
 from intertx_spark.mining.database.transactions import Transactions
 from intertx_spark.mining.measurements.readings import Aggregates
@@ -137,6 +137,13 @@ class LoadedInput:
     clock: Clock | None
     until: int | None = None  # the step at which every series ends, if not at its own last row
     notes: tuple[str, ...] = ()  # on the readings
+
+    @staticmethod
+    def in_memory(
+        packed: Sequence[tuple[Fragment, InputStats]], threads: Threads, clock: Clock | None
+    ) -> "LoadedInput":
+        fragments, stats = zip(*packed, strict=True)
+        return LoadedInput(MemoryBag(list(fragments), threads), len(packed), InputStats.merge(stats), threads, clock)
 
     @property
     def execution(self) -> str:
