@@ -11,7 +11,7 @@ PACKAGE = Path(intertx_spark.__file__).parent
 LAYERS = [
     *("__main__", "cli", "ml", "", "api", "report", "model", "synthetic", "storage"),
     *("cluster", "prepare", "readers", "sql", "mining", "kernels", "items", "options"),
-    *("fs", "cache", "clock", "sessions", "stopping", "limits", "errors", "version"),
+    *("fs", "cache", "machine", "clock", "sessions", "stopping", "limits", "errors", "version"),
 ]
 FILES = {
     ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file

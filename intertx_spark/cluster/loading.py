@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
 
+from intertx_spark import machine
 from intertx_spark.cluster import packing
 from intertx_spark.cluster.bag import Executors
 from intertx_spark.cluster.frames import frame_of_bag
@@ -30,6 +31,7 @@ from intertx_spark.sql.settings import by_default
 
 _ITEM_LISTS = pa.schema({"items": pa.list_(pa.string())})
 _KNOWN_IN_SIZE = ("csv", "json", "fimi", "baskets", "pandas DataFrame", "Arrow frame")
+_MEMORY_FOR_AN_ITEM = 256  # bytes, four times what it takes at the peak: the JVM needs its share
 _TINY_ROWS = 1_000_000  # a compressed file may hold far more than its size suggests
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 # The JVM only interprets a method of over 8,000 bytes, such as one that reads every format of a date.
@@ -107,7 +109,7 @@ class _Loader:
     @property
     def _most_on_driver(self) -> int:
         """A cluster has cores that its driver lacks, so the driver takes only small work. A wide window is more."""
-        most = self.resources.tuning.driver_size
+        most = min(self.resources.tuning.driver_size, machine.memory_bytes() // _MEMORY_FOR_AN_ITEM)
         auto = most if self.resources.driver_cores else 2 * most // max(self.slots, 4)
         return {"auto": auto, "driver": packing.MOST_ON_DRIVER, "cluster": 0}[self._execution]
 

@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from intertx_spark import IntertxError
-from intertx_spark.cli.runtime import java, machine
+from intertx_spark import machine
+from intertx_spark.cli.runtime import java
 from intertx_spark.cli.runtime.session import local_settings, spark_session
 from intertx_spark.errors import RunFailure
 
