@@ -12,6 +12,7 @@ from typing import Any, ClassVar, TypeVar
 import numba
 from filelock import FileLock
 from numba.core import caching, registry, serialize
+from numba.core.compiler_lock import global_compiler_lock
 
 from intertx_spark.cache import cache_folder
 from intertx_spark.stopping import signals_held
@@ -101,7 +102,8 @@ class _Kernel(registry.CPUDispatcher):
         outer, _thread.compiling = _is_compiling(), True
         try:
             # An executor's workers start together: the first compiles, and the others wait and load.
-            with _lock(self.py_func.__name__) if cache_folder() else nullcontext():
+            # Numba's lock comes first, or a thread that compiles a kernel within a kernel could wait for ever.
+            with global_compiler_lock, _lock(self.py_func.__name__) if cache_folder() else nullcontext():
                 return super().compile(signature)
         finally:
             _thread.compiling = outer
