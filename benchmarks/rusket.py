@@ -24,6 +24,7 @@ class Rusket(Contender):
         super().prepare(path, options)
         steps = pq.read_table(path).sort_by(options["time"])[options["items"]].combine_chunks()
         codes, starts = flatten(steps, window_width(options))
+        codes, starts = codes[starts[0] :], starts - starts[0]  # the windows before the first step are none
         self.matrix = csr_matrix((np.ones(len(codes), np.int8), codes, starts))
         self.matrix.sort_indices()
 

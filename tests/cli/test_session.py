@@ -7,8 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from intertx_spark import IntertxError
-from intertx_spark import machine
+from intertx_spark import IntertxError, machine
 from intertx_spark.cli.runtime import java
 from intertx_spark.cli.runtime.session import local_settings, spark_session
 from intertx_spark.errors import RunFailure

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from intertx_spark.cli.flags import remote_url
 from intertx_spark import machine
+from intertx_spark.cli.flags import remote_url
 from intertx_spark.cli.runtime.first_run import ClassArchive
 from intertx_spark.cli.runtime.java import java_home
 from intertx_spark.cli.runtime.remote import remote_session
