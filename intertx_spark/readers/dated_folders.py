@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -28,6 +29,7 @@ class MoreFoldersNeeded(Exception):
         self.folders = folders
 
 
+@lru_cache(maxsize=1 << 16)  # a lake's root is listed more than once
 def folder_date(name: str, column: str) -> str | None:
     """yyyyMMdd, yyyyMM or yyyy. None unless the name gives a date to the column, whose name comes folded."""
     key, _, value = map(unquote, name.partition("="))
