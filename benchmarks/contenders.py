@@ -13,7 +13,7 @@ import intertx_spark as itx
 from benchmarks import digest
 from benchmarks.digest import Digest
 from benchmarks.spark import CORES, release_heap, session
-from intertx_spark.cluster.loading import quick_batches
+from intertx_spark.cluster.reading_settings import quick_batches
 from intertx_spark.mining.exact import as_typed, min_weighted_count
 
 Options = dict[str, Any]

@@ -24,6 +24,12 @@ from intertx_spark.mining.bag import Bag
 from intertx_spark.sessions import Run, current_run, on_server
 from intertx_spark.version import __version__
 
+# A row may take megabytes, and the writer would hold a hundred before it first looks at their size.
+_LARGE_ROWS = {
+    "parquet.enable.dictionary": "false",
+    "parquet.block.size": "33554432",
+    "parquet.page.size.row.check.min": "1",
+}
 _cores: WeakKeyDictionary[SparkSession, int] = WeakKeyDictionary()
 
 
@@ -44,6 +50,16 @@ def _check_server(spark: SparkSession) -> None:
     if (found := on_server(spark, installed)) != __version__:
         has = f"version {found}" if found else "no intertx_spark"
         raise IntertxError(f"The Python of the Spark Connect server has {has}. Install intertx {__version__} there.")
+
+
+def _checked_cores(spark: SparkSession) -> int:
+    """Checks a session's server the first time, and gives its cores: a range has a partition for each."""
+    if spark not in _cores:
+        _check_server(spark)
+        _cores[spark] = (
+            spark.range(1 << 16).selectExpr("spark_partition_id() as id").agg({"id": "max"}).collect()[0][0] + 1
+        )
+    return _cores[spark]
 
 
 @dataclass(frozen=True)
@@ -72,10 +88,11 @@ class Connect(SparkResources):
 
     @property
     def cores(self) -> int:
-        if self.spark not in _cores:
-            last = self.spark.range(1 << 16).selectExpr("spark_partition_id() as id").agg({"id": "max"})
-            _cores[self.spark] = last.collect()[0][0] + 1
-        return _cores[self.spark]
+        return _checked_cores(self.spark)
+
+    def running(self, progress: Announce | None = None, scratch: str | None = None) -> AbstractContextManager[Announce]:
+        _checked_cores(self.spark)
+        return super().running(progress, scratch)
 
     @property
     def driver_cores(self) -> int:
@@ -91,8 +108,6 @@ class Connect(SparkResources):
         return _Artifact(file.name)
 
     def _named_jobs(self) -> AbstractContextManager[Announce]:
-        if self.spark not in _cores:
-            _check_server(self.spark)
         return nullcontext(lambda name: None)
 
     def bag(self, frame: DataFrame, elements: Callable[[int, Iterable[tuple]], Iterator], partitions: int) -> Bag:
@@ -127,9 +142,9 @@ class Connect(SparkResources):
     def _in_files(self, frame: DataFrame, folder: ServerLocation) -> DataFrame:
         Run(self.stored).undo_later(partial(_remove, self.spark, folder))
         self.callback(self.stored.close)
-        # Parquet allows fewer names than Spark, and would keep each element twice more, as a least and greatest value.
+        # Parquet allows fewer names than Spark.
         numbered = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
-        writer = numbered.write.options(**{"parquet.enable.dictionary": "false", "parquet.block.size": str(32 << 20)})
+        writer = numbered.write.options(**_LARGE_ROWS)
         with_known_errors(partial(writer.parquet, folder.plain_uri))
         reader = self.spark.read.schema(numbered.schema).options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
         self._written.append(reader.parquet(folder.uri).toDF(*frame.columns))

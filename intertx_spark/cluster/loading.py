@@ -1,19 +1,18 @@
 """Reads the input once, and decides where it is mined: small data on the driver, all else on the executors."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.types import ArrayType
 
 from intertx_spark import machine
 from intertx_spark.cluster import packing
 from intertx_spark.cluster.bag import Executors
 from intertx_spark.cluster.frames import frame_of_bag
+from intertx_spark.cluster.reading_settings import quick_reading
 from intertx_spark.cluster.resources import SparkResources
 from intertx_spark.cluster.stored_input import StoredInput
 from intertx_spark.mining.bag import MemoryBag, Threads, Workers
@@ -25,29 +24,13 @@ from intertx_spark.prepare.faults import explain_fault
 from intertx_spark.prepare.parquet_rows import ParquetRows, Split, shared_out
 from intertx_spark.prepare.parquet_scan import parquet_rows
 from intertx_spark.prepare.rows import PreparedInput
-from intertx_spark.sessions import is_connect, setting
+from intertx_spark.sessions import is_connect
 from intertx_spark.sql.expressions import reading_rows
-from intertx_spark.sql.settings import by_default
 
 _ITEM_LISTS = pa.schema({"items": pa.list_(pa.string())})
 _KNOWN_IN_SIZE = ("csv", "json", "fimi", "baskets", "pandas DataFrame", "Arrow frame")
 _MEMORY_FOR_AN_ITEM = 256  # bytes, four times what it takes at the peak: the JVM needs its share
 _TINY_ROWS = 1_000_000  # a compressed file may hold far more than its size suggests
-_BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
-# The JVM only interprets a method of over 8,000 bytes, such as one that reads every format of a date.
-_COMPILED_METHODS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
-# Spark's search for filters that it can infer takes time in the square of the columns: 20 s for 2,000.
-_WITHOUT_CONSTRAINTS, _MANY_COLUMNS = {"spark.sql.constraintPropagation.enabled": "false"}, 100
-
-
-def quick_batches(rows: DataFrame) -> AbstractContextManager[None]:
-    """Lifts the limit on an Arrow batch's bytes. Spark 4 checks it after every row, which doubles the cost."""
-    if setting(rows.sparkSession, _BATCH_ROWS) is not None:
-        return nullcontext()  # the caller's batches may rely on the limit in bytes
-    settings = {"spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1)}
-    if any(isinstance(column.dataType, ArrayType) for column in rows.schema):
-        settings[_BATCH_ROWS] = "1000"  # so that long lists still fit
-    return by_default(rows.sparkSession, settings)
 
 
 def load(
@@ -155,8 +138,7 @@ class _Loader:
 
     def from_frame(self, rows: DataFrame) -> LoadedInput | None:
         packer = self._packer("value_0" in rows.columns, may_be_small=True)
-        wide = _WITHOUT_CONSTRAINTS if len(self.prepared.kinds) > _MANY_COLUMNS else {}
-        with by_default(rows.sparkSession, _COMPILED_METHODS | wide), quick_batches(rows):
+        with quick_reading(rows, len(self.prepared.kinds)):
             if self._is_tiny(rows) and len(table := rows.coalesce(1).limit(_TINY_ROWS).toArrow()) < _TINY_ROWS:
                 return self._in_memory(packer.on_driver(table.to_batches()))
             return self.through_spark(self.resources.coalesced(rows), packer)

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from intertx_spark.cluster.loading import quick_batches
+from intertx_spark.cluster.reading_settings import quick_batches
 from intertx_spark.sql.settings import by_default, with_setting
 
 NAME = "spark.sql.execution.arrow.maxRecordsPerBatch"
