@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -90,9 +90,11 @@ class Connect(SparkResources):
     def cores(self) -> int:
         return _checked_cores(self.spark)
 
-    def running(self, progress: Announce | None = None, scratch: str | None = None) -> AbstractContextManager[Announce]:
+    @contextmanager
+    def running(self, progress: Announce | None = None, scratch: str | None = None) -> Iterator[Announce]:
         _checked_cores(self.spark)
-        return super().running(progress, scratch)
+        with super().running(progress, scratch) as announce:
+            yield announce
 
     @property
     def driver_cores(self) -> int:

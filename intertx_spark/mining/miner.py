@@ -117,7 +117,7 @@ def _find(prepared: PreparedDatabase, loaded: LoadedInput, progress: Progress) -
         del found, tables
     if tables.rules and spec.options.max_tested:
         progress("Finding the best rules' baselines")
-        baselines = Baselines(prepared, database.context.lowest, loaded.input_stats.rows, loaded.clock)
+        baselines = Baselines(prepared, database.context.lowest, loaded.clock)
         tables = _ranked(tables, baselines, items, spec)
     return tables, log, database.scans
 

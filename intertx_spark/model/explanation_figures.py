@@ -43,7 +43,7 @@ def _baseline(explanation: Explanation, firings: int, hits: int, summary: dict[s
     if loaded is None or not firings:
         return None
     prepared = build_database(loaded, explanation.spec, rule.items)
-    baselines = Baselines(prepared, 0, loaded.input_stats.rows, loaded.clock, summary.get("cycles", ()))
+    baselines = Baselines(prepared, 0, loaded.clock, summary.get("cycles", ()))
     [baseline] = baselines.evidence(rule, np.array([firings]), np.array([hits]), tested=False).baseline.tolist()
     return None if math.isnan(baseline) else baseline
 

@@ -8,7 +8,7 @@ import pytest
 
 from intertx_spark.clock import Clock, Span
 from intertx_spark.errors import IntertxError
-from intertx_spark.mining.apply.baselines import estimator
+from intertx_spark.mining.apply.baselines import estimator, firings
 from intertx_spark.mining.apply.baselines.significance import _t_tail, benjamini_hochberg
 from intertx_spark.mining.apply.evaluation import evaluate
 from intertx_spark.mining.apply.rule_set import RuleSet
@@ -218,3 +218,23 @@ def test_students_tail():
 
 def test_benjamini_hochberg():
     assert benjamini_hochberg(np.array([0.04, 0.01, 0.9, 0.03])) == pytest.approx([0.16 / 3, 0.04, 0.9, 0.16 / 3])
+
+
+def test_a_task_gathers_by_the_number_of_items_not_of_rows(monkeypatch):
+    random, gathered, run = np.random.default_rng(0), [], firings._run_group
+    items = [np.flatnonzero(random.random(20) < 0.5).tolist() for _ in range(500)]
+    loaded = loaded_from(pa.table({"time": range(500), "items": items}), Clock(Span.parse(1)))
+    options = Options.parse(
+        {"time": "t", "items": "i", "maxspan": 1, "max_length": 2, "min_count": 20, "max_tested": 20}
+    )
+
+    def counted(task, group, number, arrived):
+        gathered.append(group.max() + 1)
+        return run(task, group, number, arrived)
+
+    monkeypatch.setattr(firings, "_run_group", counted)
+    monkeypatch.setattr(
+        firings.RuleSides, "of", lambda *given, of=firings.RuleSides.of: of(*given[:2], given[2] / 1000)
+    )
+    mine_loaded(loaded, MiningSpec(options, Window.of(options), tuning=Tuning(occurrences_at_once=1000)), print)
+    assert gathered[0] >= 4  # the 500 rows hold 5,000 items

@@ -109,7 +109,7 @@ def evaluate(
     ]
     facts["scorecard"] = scorecard(loaded, database, replace(rule_set, batches=batches), options)
     if batches and options.max_tested:
-        baselines = Baselines(prepared, 0, loaded.input_stats.rows, loaded.clock, trained_cycles)
+        baselines = Baselines(prepared, 0, loaded.clock, trained_cycles)
         batches, verdict = _tested(replace(rule_set, batches=batches), baselines, options.max_tested)
         facts |= verdict
     return [part for batch in batches for part in batch.split(spec.tuning.encoded_batch_rows)], facts

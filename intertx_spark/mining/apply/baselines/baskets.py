@@ -61,7 +61,7 @@ def _habits(sides: RuleSides, gathered: Gathered, in_group: ndarray) -> tuple[nd
 @dataclass
 class BasketBaselines:
     database: TransactionDatabase
-    rows: int
+    occurrences: int  # of all items
     has_series: bool
 
     def evidence(self, sides: RuleSides, firings: ndarray, hits: ndarray) -> Evidence:
@@ -73,7 +73,7 @@ class BasketBaselines:
             by_size = (fired * rate).sum(axis=0)
             baseline, dispersion = by_size / fired.sum(axis=0), (fired * rate * (1 - rate)).sum(axis=0) / by_size
             if self.has_series:
-                parts = for_each_group(self.database, sides, firings, self.rows, partial(_habits, sides))
+                parts = for_each_group(self.database, sides, firings, self.occurrences, partial(_habits, sides))
                 rules, sums = map(np.concatenate, zip(*parts, strict=True))
                 plain, habitual, squares = sums[np.argsort(rules)].T
                 baseline = np.minimum(baseline * np.where(plain > 0, habitual / plain, 1), 1)

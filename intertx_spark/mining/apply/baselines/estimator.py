@@ -30,16 +30,16 @@ class Baselines:
     """The baselines of rules in one database, whose items from code `lowest` on are the rule set's."""
 
     def __init__(
-        self, prepared: PreparedDatabase, lowest: int, rows: int, clock: Clock | None, trained: Sequence[Name] = ()
+        self, prepared: PreparedDatabase, lowest: int, clock: Clock | None, trained: Sequence[Name] = ()
     ) -> None:
         options, stats, window = prepared.spec.options, prepared.stats, prepared.spec.window
         database = replace(
             prepared.database(lowest), blocks=prepared.series_blocks[0], block_count=prepared.series_blocks[1]
         )
-        self.database = database
+        self.database, occurrences = database, int(prepared.vocabulary.most[lowest:].sum())
         self.method: BasketBaselines | SeriesBaselines
         if options.basket or not options.dimensions:
-            self.method = BasketBaselines(database, rows, bool(options.series and options.basket))
+            self.method = BasketBaselines(database, occurrences, bool(options.series and options.basket))
             return
         axes = slice(0 if options.time else 1, None)
         ends, span = (int(stats.low[axes][0]), int(stats.high[axes][0])), int(window.reach[axes][0])
@@ -52,7 +52,7 @@ class Baselines:
             else max(usual, _WINDOWS_NEARBY * max(span, 1))
         )
         cycles = cycles_for(database, options, clock, ends, trained) if clock and options.time else []
-        self.method = SeriesBaselines(database, rows, axes, ends, reach, cycles, options.edges == "complete")
+        self.method = SeriesBaselines(database, occurrences, axes, ends, reach, cycles, options.edges == "complete")
 
     def evidence(self, rule_set: RuleSet, firings: ndarray, hits: ndarray, tested: bool) -> Evidence:
         """For a set of one batch, whose rules fired and hit this often in the database."""

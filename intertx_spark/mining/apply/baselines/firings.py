@@ -16,7 +16,7 @@ from numpy import ndarray
 from intertx_spark.kernels.counting import count_steps, list_occurrences
 from intertx_spark.kernels.sides import Sides
 from intertx_spark.mining.apply.rule_set import RuleSet
-from intertx_spark.mining.arrays import group_rows, mixed, narrow, offsets, ragged_range, widen
+from intertx_spark.mining.arrays import group_rows, mixed, narrow, offsets, order_of, ragged_range, widen
 from intertx_spark.mining.database.block_view import BlockView, on_view
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.database.transactions import TIME
@@ -143,10 +143,13 @@ def _sampled_firings(view: BlockView, sides: RuleSides, mean_weight: float) -> L
     return Lists(number, origins.series[origin], origins.position.take(origin, axis=1), weight)
 
 
-def _item_occurrences(view: BlockView, owner: ndarray, items: ndarray) -> Lists:
-    """`owner` has the transaction of each item in the block, or -1 in the halo."""
-    lowest, found = view.context.lowest, view.transactions.items
+def _item_occurrences(view: BlockView, items: ndarray) -> Lists:
+    """Those of these items that the block owns, sorted by item."""
+    lowest, transactions = view.context.lowest, view.transactions
+    owned = np.where(marks(len(transactions), view.owned), np.arange(len(transactions)), -1)
+    owner, found = np.repeat(owned, transactions.sizes), transactions.items
     rows = np.flatnonzero(marks(lowest + view.context.items, lowest + items)[found] & (owner >= 0))
+    rows = rows[order_of(found[rows].astype(np.int64))]
     series, position, _ = view.points.take(owner[rows])
     return Lists(found[rows] - lowest, series, position, np.zeros(0))
 
@@ -156,16 +159,14 @@ def _list_block(sides: RuleSides, group: ndarray, mean_weight: float, view: Bloc
     if not len(transactions := view.transactions):
         return
     firings, starts = _sampled_firings(view, sides, mean_weight), view.series_starts
-    owner = np.repeat(
-        np.where(marks(len(transactions), view.owned), np.arange(len(transactions)), -1), transactions.sizes
-    )
+    occurrences = _item_occurrences(view, sides.consequents[sides.consequents >= 0] % view.context.items)
     series, steps = (transactions.keys[:TIME, starts], np.stack(view.boxes)), np.zeros((3, 0), np.int64)
     if transactions.step is not None:
         steps = np.stack([view.points.series, view.points.position[0], transactions.step])[:, view.owned]
     for number in np.unique(group).tolist():
         wanted = marks(len(sides.antecedents), sides.antecedent[group[sides.consequent] == number])
         codes = sides.consequents[group == number]
-        items = _item_occurrences(view, owner, codes[codes >= 0] % view.context.items)
+        items = occurrences.take(rows_of(extents(occurrences, np.unique(codes[codes >= 0] % view.context.items)))[1])
         fired = firings.take(np.flatnonzero(wanted[firings.number]))
         yield number, (view.block.number, Gathered(*series, fired, items, view.block.basket_sizes[starts], steps))
 
@@ -200,15 +201,15 @@ def for_each_group(
     database: TransactionDatabase,
     sides: RuleSides,
     firings: ndarray,
-    rows: int,
+    occurrences: int,
     task: Callable[[Gathered, ndarray], Any],
 ) -> list:
     """One scan and one shuffle. `task` gets what was gathered, and a mask of the consequents in its group.
 
-    `firings` is by rule, before sampling. `rows` bounds the occurrences of all items.
+    `firings` is by rule, before sampling. `occurrences` bounds those of all items.
     """
     kept = firings / 2.0 ** sides.halvings[sides.antecedent]
-    load = np.bincount(sides.consequent, kept) + rows / len(sides.consequents)
+    load = np.bincount(sides.consequent, kept) + occurrences / len(sides.consequents)
     count = max(database.workers.count, int(load.sum() // database.context.tuning.occurrences_at_once) + 1)
     order = np.argsort(sides.consequents[:, 0] % database.context.items, kind="stable")
     group = np.empty(len(order), np.int64)

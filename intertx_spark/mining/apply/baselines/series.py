@@ -63,7 +63,7 @@ def _spread(rotated: ndarray, phase: ndarray) -> tuple[ndarray, ndarray]:
 @dataclass
 class SeriesBaselines:
     database: TransactionDatabase
-    rows: int
+    occurrences: int  # of all items
     axes: slice
     ends: tuple[int, int]  # of the first of those axes
     reach: int
@@ -119,7 +119,7 @@ class SeriesBaselines:
         shifts = Shifts(table, calendar, self.span, self.reach, self.complete, context.window.ranged)
         task = ChanceSums(sides, shifts, wanted, context.window, context.items, self.axes, self.ends, tested)
         rules, *arrays = map(
-            np.concatenate, zip(*for_each_group(self.database, sides, firings, self.rows, task), strict=True)
+            np.concatenate, zip(*for_each_group(self.database, sides, firings, self.occurrences, task), strict=True)
         )
         sums, totals, overall = (values[np.argsort(rules)] for values in arrays)
         self.crowd |= bool((overall[:, 1] == 1).any())
