@@ -69,7 +69,7 @@ class Tuning:
     rules_in_a_scan: int = 2_000_000
     predictions_at_once: int = 4_000_000  # that one task holds
     predictions_in_a_batch: int = 50_000
-    occurrences_at_once: int = 16_000_000  # that one task gathers for baselines, unless one consequent has more
+    occurrences_at_once: int = 6_000_000  # that one task gathers for baselines, unless one consequent has more
 
     # The tables of a result.
     encoded_batch_rows: int = 200_000
