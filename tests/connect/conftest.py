@@ -25,3 +25,8 @@ def apart(spark, unshared):
     there = server_location(str(here), spark)
     assert not there.exists()
     return here, there
+
+
+@pytest.fixture(autouse=True)
+def _over_connect(spark):
+    """A test that mines a pandas frame would otherwise start classic Spark, if it ran first."""
