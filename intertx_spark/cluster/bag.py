@@ -110,8 +110,11 @@ class SparkBag(Bag[T]):
 @dataclass(frozen=True)
 class Executors:
     resources: SparkResources
-    count: int
     remote: bool = True
+
+    @property
+    def count(self) -> int:
+        return self.resources.cores
 
     def spread(self, function: Callable[[Any], U], parts: Sequence[Any]) -> list[U]:
         return self.resources.parallelize(parts).collect(function)

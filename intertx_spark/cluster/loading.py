@@ -100,7 +100,7 @@ class _Loader:
     def _workers(self) -> Workers:
         resources = self.resources
         use_threads = resources.driver_cores if self._execution == "auto" else self._execution == "driver"
-        return self._threads if use_threads else Executors(resources, resources.cores)
+        return self._threads if use_threads else Executors(resources)
 
     def _in_memory(self, packed: Sequence[Any]) -> LoadedInput | None:
         if not packed:

@@ -18,6 +18,7 @@ from intertx_spark.mining.database.fragments import InputStats
 
 
 def _fetched(frame: Any) -> list:
+    """Arrow brings large values about twice as fast as `collect`, but Spark 3.5 lacks `toArrow`."""
     if not hasattr(frame, "toArrow"):
         return frame.collect()
     return list(zip(*(column.to_pylist() for column in frame.toArrow().columns), strict=True))
