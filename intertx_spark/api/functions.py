@@ -77,7 +77,7 @@ def _load(
     if prepared.options.label and prepared.table.facts["format"] in ("csv", "json"):
         prepared = parsed_once(prepared, resources.keep)
     loaded = loading.load(prepared, len(job.window), resources)
-    if loaded and (dated := as_dates(prepared, loaded.input_stats.first_step, loaded.input_stats.last_step)):
+    if loaded and (dated := as_dates(prepared, loaded.input_stats)):
         prepared, job, loaded = dated, _job(spark, dated, links), loading.load(dated, len(job.window), resources)
     job = job if labels is None else replace(job, options=replace(job.options, label=given.label))
     return prepared, job, loaded, labels

@@ -152,8 +152,9 @@ class _Loader:
             done = self._threads.spread(lambda task: packer.on_driver(rows.batches(task[1]), task[0]), tasks)
             return self._in_memory([packed for of_task in done for packed in of_task])
         waves = -(-size // (resources.cores * resources.tuning.size_read_in_a_task))
-        numbers, splits_of = resources.rows_for(shared_out(splits, waves * resources.cores))
-        return self.through_spark(numbers, replace(packer, read=partial(_read_splits, rows, splits_of)))
+        numbers, splits_of = resources.rows_for(shares := shared_out(splits, waves * resources.cores))
+        read = partial(_read_splits, rows, splits_of)
+        return self.through_spark(numbers, replace(packer, read=read, tasks=len(shares)))
 
 
 def _read_splits(rows: ParquetRows, splits_of: Callable, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -56,7 +56,7 @@ class Packer:
     tuning: Tuning
     measures: list[Measure]
     for_driver: bool
-    cores: int
+    tasks: int  # how many there are, if that is known, or else the cores
     sent_size: int  # the input's size up to which the driver would take the fragments
     read: Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]] = iter  # from Spark's rows to the input's
 
@@ -67,8 +67,8 @@ class Packer:
         settle_worker()
         task, seen, size, lengths = TaskContext.get(), set(), 0, np.zeros(len(PARTS))
         partition = task.partitionId() if task else 0
-        # A small input has no more partitions than cores. Sending it with its figures saves a job.
-        allowed = self.tuning.bytes_with_figures / self.cores * (partition < self.cores)
+        # Sending a small input with its figures saves a job, and so does sending a large one's statistics.
+        allowed = self.tuning.bytes_with_figures / self.tasks * (partition < self.tasks)
         for fragment, input_stats in pack(self.read(batches), partition, self.tuning, self.measures):
             sample, size = input_stats.sampled_items.tolist(), size + input_stats.size
             compress = input_stats.items.nbytes > self.tuning.item_bytes_worth_compressing

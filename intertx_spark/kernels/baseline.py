@@ -42,13 +42,14 @@ class Columns(NamedTuple):
 
 
 class Consequent(NamedTuple):
-    holds: StepFunction  # over points
+    holds: StepFunction  # over points; it is 1 in the odd pieces, and 0 in the even
     crowd: StepFunction  # over steps: in how many columns it holds
     present: StepFunction  # over steps: in how many columns it would fit
     first_lag: int
     last_lag: int
     width: int  # at how many points one event makes it hold
     overall: float
+    known: ndarray  # by point: its chance, or 0 until that is found. With one element, none is remembered.
 
 
 class Firings(NamedTuple):
@@ -108,18 +109,21 @@ def fill_step_function(
             pieces[last + 1, AREA] = pieces[last, AREA] + pieces[last, LEVEL] * (at - pieces[last, AT])
             last += 1
             pieces[last, AT], pieces[last, LEVEL] = at, level
-    piece = 0
-    for run in range(len(index)):
-        while piece < last and pieces[piece + 1, AT] <= run << bits:
-            piece += 1
-        index[run] = piece
+    index[:] = piece = 0
+    for later in range(1, last + 1):
+        index[np.uint64(((pieces[later, AT] - 1) >> bits) + 1)] = later
+    for run in range(np.uint64(len(index))):
+        index[run] = piece = max(piece, index[run])
     return last + 1
 
 
 @helper
 def _piece(function: StepFunction, x: int) -> int:
     run = np.uint64(x >> function.bits)
-    first, last = function.lookup[run], function.lookup[run + np.uint64(1)]
+    first = function.lookup[run]
+    if not function.bits:
+        return first
+    last = function.lookup[run + np.uint64(1)]
     while first < last:
         middle = (first + last + 1) >> 1
         if function.pieces[np.uint64(middle), AT] <= x:
@@ -155,6 +159,49 @@ def _in_crowd(y: Consequent, columns: Columns, series: int, first: int, last: in
 @helper
 def _rate(near: int, nearby: int, whole: int, points: int, overall: float) -> float:
     return _NEARBY * near / nearby + _OF_COLUMN * whole / points + _OVERALL * overall
+
+
+class _Column(NamedTuple):
+    """The points at which the consequent fits, and those at which it holds: in one column, then in all at its times."""
+
+    series: int
+    zero: int
+    points: int
+    held: int
+    crowd_points: int
+    crowd_held: int
+
+
+@helper
+def _chance(
+    columns: Columns, y: Consequent, column: _Column, time: int, hit: int, near: tuple[int, int], own: tuple[int, int]
+) -> float:
+    """From the first and last of the times nearby, and of those that are left out as the rule's own window."""
+    own_held, own_points = _between(y.holds, column.zero + own[0], column.zero + own[1]), own[1] - own[0] + 1
+    held = _between(y.holds, column.zero + near[0], column.zero + near[1]) - own_held
+    points, far_held, far_points = (
+        near[1] - near[0] + 1 - own_points,
+        column.held - own_held,
+        column.points - own_points,
+    )
+    chance, step = _rate(held, points, far_held, far_points, y.overall), _step(columns, column.series, time)
+    others = y.present.pieces[_piece(y.present, step), LEVEL] - 1 if len(y.present.pieces) > 1 else 0
+    if others < CROWD - 1:
+        return chance
+    around, around_points = _in_crowd(y, columns, column.series, near[0], near[1])
+    inner, inner_points = _in_crowd(y, columns, column.series, own[0], own[1])
+    if around_points - inner_points <= points:
+        return chance
+    usual = _rate(
+        around - inner - held,
+        around_points - inner_points - points,
+        column.crowd_held - inner - far_held,
+        column.crowd_points - inner_points - far_points,
+        y.overall,
+    )
+    # As if one more column, like this one, had done as usual. It damps the noise of rare events.
+    now = y.crowd.pieces[_piece(y.crowd, step), LEVEL] - hit
+    return min(chance * (now + chance) / (others * usual + chance), 1.0)
 
 
 @helper
@@ -199,7 +246,6 @@ def sum_chances(
 
     `totals` gets what is known of the firings where they are. Those of a column must be in order of time.
     """
-    has_crowd = len(y.present.pieces) > 1
     clump, clump_size = np.empty(wanted.shape[1], np.int64), np.empty(wanted.shape[1], np.int64)
     for rule in range(len(wanted)):
         clump[:] = -1
@@ -216,8 +262,9 @@ def sum_chances(
             if high - low <= shifts.span or max(own_time - low, high - own_time) <= shifts.span:
                 totals[rule, UNJUDGED] += weight
                 continue
+            in_crowd, crowd_points = _in_crowd(y, columns, series, low, high) if len(y.present.pieces) > 1 else (0, 0)
             in_column = _between(y.holds, zero + low, zero + high)
-            crowd_whole, crowd_points = _in_crowd(y, columns, series, low, high) if has_crowd else (0, 0)
+            column = _Column(series, zero, high - low + 1, in_column, crowd_points, in_crowd)
             for shift in range(wanted.shape[1]):
                 if not wanted[rule, shift]:
                     continue
@@ -226,30 +273,14 @@ def sum_chances(
                     continue
                 first, last = max(time - shifts.reach, low), min(time + shifts.reach, high)
                 left, right = max(time - shifts.span, low), min(time + shifts.span, high)
-                own_points = right - left + 1
-                nearby = last - first + 1 - own_points
+                nearby = last - first - (right - left)
                 if not nearby:
                     continue
-                piece = _piece(y.holds, zero + time)
-                hit, own = y.holds.pieces[piece, LEVEL], _between(y.holds, zero + left, zero + right)
-                near = _between(y.holds, zero + first, zero + last) - own
-                chance = _rate(near, nearby, in_column - own, high - low + 1 - own_points, y.overall)
-                step = _step(columns, series, time)
-                others = y.present.pieces[_piece(y.present, step), LEVEL] - 1 if has_crowd else 0
-                if others >= CROWD - 1:
-                    around, around_points = _in_crowd(y, columns, series, first, last)
-                    inner, inner_points = _in_crowd(y, columns, series, left, right)
-                    if around_points - inner_points > nearby:
-                        usual = _rate(
-                            around - inner - near,
-                            around_points - inner_points - nearby,
-                            crowd_whole - inner - (in_column - own),
-                            crowd_points - inner_points - (high - low + 1 - own_points),
-                            y.overall,
-                        )
-                        # As if one more column, like this one, had done as usual. It damps the noise of rare events.
-                        now = y.crowd.pieces[_piece(y.crowd, step), LEVEL] - hit
-                        chance = min(chance * (now + chance) / (others * usual + chance), 1.0)
+                piece, remembered = _piece(y.holds, zero + time), np.uint64((zero + time) * (len(y.known) > 1))
+                hit, chance = piece & 1, y.known[remembered]
+                if not chance or len(y.known) == 1:
+                    chance = _chance(columns, y, column, time, hit, (first, last), (left, right))
+                    y.known[remembered] = chance
                 one_event = min(y.width / nearby, 1.0)
                 sums[rule, shift, JUDGED] += weight
                 sums[rule, shift, HITS] += weight * hit

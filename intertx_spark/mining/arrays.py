@@ -84,6 +84,13 @@ def ragged_range(sizes: ndarray) -> tuple[ndarray, ndarray]:
     return owner, np.arange(len(owner)) - offsets(sizes)[owner]
 
 
+def ranges(starts: ndarray, lengths: ndarray) -> ndarray:
+    """Ranges of integers, laid end to end."""
+    values = np.repeat(starts - offsets(lengths)[:-1], lengths)
+    values += np.arange(len(values))
+    return values
+
+
 def padded(matrices: Sequence[ndarray]) -> ndarray:
     """Stacks matrices of codes, with the narrower ones filled with -1."""
     if len(matrices) == 1:

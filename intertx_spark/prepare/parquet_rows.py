@@ -1,6 +1,6 @@
 """Rows that Arrow reads straight from Parquet files, several times as fast as the JVM can hand them to Python."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby
@@ -9,16 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 
 from intertx_spark import limits
 from intertx_spark.clock import DAY, Clock
 from intertx_spark.errors import IntertxError, RunFailure
+from intertx_spark.items.normal_form import BLANKS
 from intertx_spark.mining.database.hashing import SOURCE_CHANGED
 
 _BATCH_SIZE = 2_200_000  # about a fragment
+_INDEX_BYTES = 4  # a text that takes less in its file is stored as an index into a dictionary
 _SEEDS = {"series": 42, "series_check": -6698625589789238999}  # of xxhash64(text), and of xxhash64(1, text)
 _IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -38,20 +41,48 @@ def shared_out(splits: list[Split], tasks: int) -> list[list[Split]]:
     return [[split for _, split in run] for _, run in groupby(zip(task_of, splits, strict=True), itemgetter(0))]
 
 
-def _open(path: str, texts: Iterable[str] = ()) -> pq.ParquetFile:
-    metadata, names = pq.read_metadata(path), set(texts)
-    leaves = [column.path for column in metadata.schema if {column.path, column.path.partition(".")[0]} & names]
+def _leaves(metadata: pq.FileMetaData, columns: set[str]) -> list[int]:
+    return [at for at, leaf in enumerate(metadata.schema) if {leaf.path, leaf.path.partition(".")[0]} & columns]
+
+
+def _parquet_file(path: str, metadata: pq.FileMetaData, as_dictionaries: Iterable[int] = ()) -> pq.ParquetFile:
+    leaves = [metadata.schema.column(at).path for at in as_dictionaries]
     return pq.ParquetFile(path, metadata=metadata, read_dictionary=leaves, coerce_int96_timestamp_unit="us")
 
 
-def _hashes(texts: pa.DictionaryArray, seed: int) -> pa.Array:
+def _hashes(texts: pa.Array, seed: int) -> pa.Array:
     from intertx_spark.kernels.xxhash import hash_texts
 
-    distinct = texts.dictionary.cast(pa.large_string())
-    ends, content = (np.frombuffer(part or b"", kind) for part, kind in zip(distinct.buffers()[1:], "qB", strict=True))
-    hashes = np.empty(len(distinct), np.uint64)
-    hash_texts(ends[distinct.offset :], content, np.int64(seed).view(np.uint64), hashes)
-    return pa.array(hashes.view(np.int64)).take(texts.indices)
+    if pa.types.is_dictionary(texts.type):
+        return _hashes(texts.dictionary, seed).take(texts.indices)
+    texts = texts.cast(pa.large_string())
+    ends, content = (np.frombuffer(part or b"", kind) for part, kind in zip(texts.buffers()[1:], "qB", strict=True))
+    hashes = np.empty(len(texts), np.uint64)
+    hash_texts(ends[texts.offset :], content, np.int64(seed).view(np.uint64), hashes)
+    return _with_nulls_of(texts, hashes.view(np.int64))
+
+
+def _with_nulls_of(source: pa.Array, values: np.ndarray) -> pa.Array:
+    return pa.array(values, mask=source.is_null().to_numpy(zero_copy_only=False) if source.null_count else None)
+
+
+def _category_items(batch: pa.RecordBatch, columns: Sequence[str]) -> pa.Array:
+    """Each row's list of `column=value`, as `RowItems.as_text` gives it."""
+    codes, names = np.empty((len(batch), len(columns)), np.int32), list[pa.Array]()
+    for name, of_column in zip(columns, codes.T, strict=True):
+        encoded = batch[name].dictionary_encode()
+        values = pc.utf8_trim(pa.concat_arrays([encoded.dictionary.cast(pa.string()), pa.array([""])]), BLANKS)
+        of_column[:] = encoded.indices.cast(pa.int32()).fill_null(len(values) - 1).to_numpy() + sum(map(len, names))
+        names.append(pc.if_else(pc.equal(values, ""), "", pc.binary_join_element_wise(name, values, "=")))
+    items = pa.DictionaryArray.from_arrays(codes.ravel(), pa.concat_arrays(names))
+    return pa.ListArray.from_arrays(np.arange(len(batch) + 1, dtype=np.int32) * len(columns), items)
+
+
+def _items_type(kind: T.DataType) -> pa.DataType:
+    """One for all files, though pandas, polars and Spark each store lists and text in a way of their own."""
+    if isinstance(kind, T.ArrayType):
+        return pa.large_list(_items_type(kind.elementType))
+    return pa.dictionary(pa.int32(), pa.string()) if kind == T.StringType() else to_arrow_type(kind)
 
 
 def _steps(times: pa.Array, clock: Clock) -> pa.Array:
@@ -65,40 +96,61 @@ def _steps(times: pa.Array, clock: Clock) -> pa.Array:
     steps = values if (per_step, shift) == (1, 0) else (values * scale - int(shift * scale)) // int(per_step * scale)
     if len(steps) and max(-float(steps.min()), float(steps.max())) >= limits.POSITION:
         return pa.nulls(len(steps), pa.int64())
-    return pa.array(steps, mask=counts.is_null().to_numpy(zero_copy_only=False) if counts.null_count else None)
+    return _with_nulls_of(counts, steps)
 
 
 @dataclass(frozen=True)
 class ParquetRows:
-    """The columns of `PreparedInput.rows`, each from one column of the files."""
+    """The columns of `PreparedInput.rows`, each from one column of the files, or from the `categories`."""
 
     columns: dict[str, str]
+    categories: Sequence[str]
     kinds: dict[str, T.DataType]  # by the files' names
     clock: Clock | None
 
     def _made(self, name: str, values: pa.Array) -> dict[str, pa.Array]:
         if name == "series" and isinstance(self.kinds[self.columns[name]], T.StringType):
             return {key: _hashes(values, seed) for key, seed in _SEEDS.items()}
-        if pa.types.is_dictionary(values.type) and name != "items":
+        if name == "items":
+            return {name: values.cast(_items_type(self.kinds[self.columns[name]]))}
+        if pa.types.is_dictionary(values.type):
             values = values.dictionary_decode()
         if name in ("time", "step") and self.clock:
             return {name: _steps(values, self.clock)}
-        if name == "moment" and pa.types.is_timestamp(values.type) and values.type.unit == "ns":
-            return {name: pa.array(values.cast(pa.int64()).fill_null(0).to_numpy() // 1000)}  # Spark has microseconds
+        if name == "moment" and pa.types.is_timestamp(values.type):
+            counts, ticks = values.cast(pa.int64()).fill_null(0).to_numpy(), _IN_A_SECOND[values.type.unit]
+            microseconds = counts // 1000 if ticks > 10**6 else counts * (10**6 // ticks)  # as Spark has them
+            return {name: _with_nulls_of(values, microseconds)}
         if name == "moment" and pa.types.is_date(values.type):
             return {name: values.view(pa.int32())}
         return {name: values.cast(pa.float64(), safe=False) if name.startswith(("value_", "weight")) else values}
 
-    def batches(self, splits: Iterable[Split]) -> Iterator[pa.RecordBatch]:
-        texts = [
-            name for name, kind in self.kinds.items() if isinstance(getattr(kind, "elementType", kind), T.StringType)
+    @property
+    def _counted(self) -> set[str]:
+        """The columns that hold items or readings."""
+        return {
+            *self.categories,
+            *(self.columns[name] for name in self.columns if name.startswith(("items", "value_"))),
+        }
+
+    def _open(self, path: str, group: int) -> pq.ParquetFile:
+        """Text comes as dictionaries, except names of series that seldom repeat: hashing each is quicker."""
+        metadata = pq.read_metadata(path)
+        texts = {name for name, kind in self.kinds.items() if getattr(kind, "elementType", kind) == T.StringType()}
+        chunks = {at: metadata.row_group(group).column(at) for at in _leaves(metadata, texts - self._counted)}
+        repeating = [
+            at for at, chunk in chunks.items() if chunk.total_uncompressed_size < _INDEX_BYTES * chunk.num_values
         ]
+        return _parquet_file(path, metadata, repeating + _leaves(metadata, texts & self._counted))
+
+    def batches(self, splits: Iterable[Split]) -> Iterator[pa.RecordBatch]:
         for path, group, size in splits:
             try:
-                with _open(path, texts) as file:
+                with self._open(path, group) as file:
                     rows = -(-file.metadata.row_group(group).num_rows // -(-size // _BATCH_SIZE))
                     for batch in file.iter_batches(rows, [group], list(self.kinds), use_threads=False):
-                        made = (self._made(name, batch[column]) for name, column in self.columns.items())
+                        made = [self._made(name, batch[column]) for name, column in self.columns.items()]
+                        made += [{"items": _category_items(batch, self.categories)}] if self.categories else []
                         yield pa.record_batch({name: values for some in made for name, values in some.items()})
             except (FileNotFoundError, IndexError, KeyError):
                 raise RunFailure(SOURCE_CHANGED) from None
@@ -124,18 +176,16 @@ class ParquetRows:
 
     def splits(self, paths: list[str]) -> list[Split] | None:
         """None if Spark must read the files, which also leaves their faults to Spark's messages."""
-        splits, counted = [], {column for name, column in self.columns.items() if name.startswith(("items", "value_"))}
+        splits = []
         for path in paths:
             try:
-                with _open(path) as file:
+                with _parquet_file(path, pq.read_metadata(path)) as file:
                     metadata, fits = file.metadata, self._fits(file)
             except (OSError, pa.ArrowException, KeyError, TypeError):
                 return None
             if not fits or any(f"/{name.lower()}=" in path.lower() for name in self.kinds):
                 return None
-            leaves = [
-                at for at, leaf in enumerate(metadata.schema) if {leaf.path, leaf.path.partition(".")[0]} & counted
-            ]
+            leaves = _leaves(metadata, self._counted)
             for number in range(metadata.num_row_groups):
                 group = metadata.row_group(number)
                 splits.append(Split(path, number, group.num_rows + sum(group.column(at).num_values for at in leaves)))

@@ -40,14 +40,14 @@ def _is_plain(kind: T.DataType) -> bool:
 def _columns(prepared: PreparedInput) -> dict[str, str] | None:
     """The column behind each of the rows' own, if none needs SQL."""
     options, naming, kind = prepared.options, prepared.naming_columns, prepared.kind
-    if options.space or options.by or options.categories or options.flags or options.item_separator:
+    if options.space or options.by or options.flags or options.item_separator:
         return None
     if len(naming) > 1 or len(options.items) > (not options.makes_items) or FAULTY in prepared.kinds:
         return None
     items = [getattr(kind(name), "elementType", kind(name)) for name in options.items]
     values = {f"value_{at}": measure.column for at, measure in enumerate(measures_of(options))}
     values |= {"weight": options.weight} if options.weight else {}
-    if not all(map(_is_plain, [*map(kind, naming), *items])):
+    if not all(map(_is_plain, [*map(kind, [*naming, *options.categories]), *items])):
         return None
     if not all(isinstance(kind(name), T.DoubleType | T.IntegralType) for name in values.values()):
         return None
@@ -77,9 +77,11 @@ def _unchanged(prepared: PreparedInput, names: Iterable[str]) -> DataFrame:
 
 def parquet_rows(prepared: PreparedInput) -> tuple[ParquetRows, list[Split]] | None:
     spark, format_name = prepared.frame.sparkSession, prepared.table.facts.get("format")
-    if format_name not in ("parquet", "Spark DataFrame", "table") or not (columns := _columns(prepared)):
+    if format_name not in ("parquet", "Spark DataFrame", "table") or (columns := _columns(prepared)) is None:
         return None
-    rows = ParquetRows(columns, {name: prepared.kind(name) for name in columns.values()}, prepared.clock)
+    categories = prepared.options.categories
+    kinds = {name: prepared.kind(name) for name in (*columns.values(), *categories)}
+    rows = ParquetRows(columns, categories, kinds, prepared.clock)
     if prepared.options.reader_options or not _is_bare_scan(frame := _unchanged(prepared, rows.kinds)):
         return None
     uris = sorted(frame.inputFiles())

@@ -5,13 +5,15 @@ from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from intertx_spark.clock import Clock
 from intertx_spark.errors import IntertxError, listing
-from intertx_spark.mining.database.transactions import BASKET_BITS
+from intertx_spark.mining.database.fragments import InputStats
+from intertx_spark.mining.database.transactions import BASKET_BITS, TIME
 from intertx_spark.mining.measurements.readings import measures_of
 from intertx_spark.options import Options
 from intertx_spark.options.checks import check_together
@@ -28,6 +30,8 @@ from intertx_spark.readers.sources import Table, columns_looked_up, dated_folder
 from intertx_spark.readers.types.numeric_times import may_be_dates
 from intertx_spark.sql.expressions import analysed, any_of, is_value, quoted, reading_rows, users_sql
 from intertx_spark.sql.zones import in_zone
+
+_FEW_DATES = 0.1  # of the sampled times. A column of dates needs over half, which only a Spark job can tell.
 
 
 def _derived(table: Table) -> Table:
@@ -175,7 +179,7 @@ def prepare(
 ) -> PreparedInput:
     """`learned` is the summary of the run that this data must be prepared like.
 
-    `dates_later` saves a job: the caller will call `as_dates` once it knows the range of the times.
+    `dates_later` saves a job: the caller will call `as_dates` once it has loaded the times.
     """
     recent = options.time and (options.as_of is not None or options.lookback)
     folders = dated_folders(spark, source, options, options.partition_column) if recent else None
@@ -206,9 +210,14 @@ def prepare_folders(
 
 
 @reading_rows()
-def as_dates(prepared: PreparedInput, first_step: int, last_step: int) -> PreparedInput | None:
+def as_dates(prepared: PreparedInput, stats: InputStats) -> PreparedInput | None:
     """The input with dates for times, if it was loaded with numbers that turn out to be yyyyMMdd."""
-    if not (dates_can_wait(prepared.options) and may_be_dates(first_step, last_step)):
+    if not (dates_can_wait(prepared.options) and may_be_dates(stats.first_step, stats.last_step)):
+        return None
+    if (
+        not prepared.options.basket
+        and np.mean([may_be_dates(t, t) for t in stats.sample.keys[TIME].tolist()]) < _FEW_DATES
+    ):
         return None
     table = with_numbers_as_times(prepared.table, None)
     return None if table is prepared.table else _cut(table, None)

@@ -1,8 +1,10 @@
 """Fills the templates: one file that holds its own data, styles and scripts."""
 
 import base64
+import gc
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -31,6 +33,19 @@ _LEAST_ITEM_BYTES = 1_000_000
 _SCRIPTS = ("format", "data", "sentence", "drawing", "detail", "filter", "csv", "table", "network", "heatmap", "charts")
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The rules' rows would set off a search of the whole heap, which takes as long as all the rest of a report."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]], labels: pa.Table | None = None) -> bytes:
     """The report of a run. `pages` gives its rules afresh at each call, and they are read a page at a time."""
     options = Options.of_run(summary)

@@ -28,6 +28,8 @@ def file(tmp_path_factory):
         "nanos": pa.array(numbers * 1_000_000_001, pa.timestamp("ns")),
         "text": pa.array(texts, mask=gaps),
         "kind": pa.DictionaryArray.from_arrays(pa.array(numbers % 2, pa.int8()), ["a", "b", "unused"]),
+        "host": pa.array(["a"] * 128 + texts[128:]),
+        "padded": pa.array(random.choice(["x", " x", "x\u00a0", " ", ""], ROWS), mask=gaps),
         "lists": pa.array([list(text[:3]) for text in texts], mask=gaps),
         "value": pa.array(random.random(ROWS), mask=gaps),
     }
@@ -46,6 +48,7 @@ def file(tmp_path_factory):
         {"time": "wall", "step": "3d", "items": "n"},
         {"time": "instant", "step": "7h", "timezone": "Asia/Kolkata", "items": "n"},
         {"time": "nanos", "step": "5min", "changes": {"value": 1}},
+        {"time": "n", "step": 1, "series": "host", "categories": ["text", "kind", "small", "n", "padded"]},
     ],
 )
 def test_arrow_gives_sparks_rows(spark, file, options):
@@ -59,7 +62,24 @@ def test_arrow_gives_sparks_rows(spark, file, options):
                 row["moment"] = row["time"] and rank
     for row in expected:
         row |= {"series_check": None} if row.get("series", 0) is None else {}
+        row |= {"items": [item or "" for item in row["items"]]} if "categories" in options else {}
     assert found == expected
+
+
+def test_files_may_store_one_type_in_different_ways(spark, tmp_path):
+    small = pa.dictionary(pa.int8(), pa.string(), ordered=True)
+    ways = [(pa.string(), pa.list_), (pa.large_string(), pa.large_list), (small, pa.list_)]
+    for number, (text, list_of) in enumerate(ways * 2):
+        item, lists = pa.array(["a", "b"]).cast(text), pa.array([["a"], ["a", "b"]], list_of(pa.string()))
+        at = pa.array([0, 1000 + number], pa.timestamp("ms")).cast(pa.timestamp("ms" if number % 2 else "us"))
+        table = pa.table({"at": at, "item": item, "lists": lists, "value": [3.0, 5 - number]})
+        pq.write_table(table, tmp_path / f"{number}.parquet")
+    frame = spark.read.schema("at timestamp_ntz, item string, lists array<string>, value double").parquet(str(tmp_path))
+    changes = {"time": "at", "step": "1s", "changes": {"value": 1}, "items": None}
+    for options in {"items": "item"}, {"items": "lists"}, {"categories": "item"}, changes:
+        assert parquet_rows(prepare(spark, frame, Options.parse(options)))
+        ours, sparks = (itx.mine(rows, min_count=1, **options) for rows in (frame, frame.limit(99)))
+        assert sorted(ours.itemsets.collect()) == sorted(sparks.itemsets.collect()) != []
 
 
 def test_any_other_frame_is_left_to_spark(spark, tmp_path):

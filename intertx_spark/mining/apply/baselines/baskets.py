@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.mining.apply.baselines.firings import Gathered, RuleSides, extents, for_each_group, rows_of
+from intertx_spark.mining.apply.baselines.firings import Gathered, RuleSides, for_each_group
 from intertx_spark.mining.apply.baselines.significance import Evidence
 from intertx_spark.mining.apply.baselines.sizes import CLASS_RATIO, CLASSES, count_by_size
-from intertx_spark.mining.arrays import group_rows, offsets, padded
+from intertx_spark.mining.arrays import group_rows, offsets, padded, ragged_range
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.database.transactions import BASKET_BITS
 
@@ -33,17 +33,16 @@ def _habits(sides: RuleSides, gathered: Gathered, in_group: ndarray) -> tuple[nd
     holds, of_owner = np.zeros(len(owner), bool), np.zeros(len(kinds_ptr))
     for number in np.flatnonzero(in_group):
         items = sides.consequents[number][sides.consequents[number] >= 0]
-        baskets, found = np.unique(
-            gathered.items.series[rows_of(extents(gathered.items, items))[1]], return_counts=True
-        )
+        baskets, found = np.unique(gathered.items.series[gathered.items.rows(items)[0]], return_counts=True)
         baskets = baskets[found == len(items)]
         of_class = np.bincount(size_class[baskets], minlength=CLASSES) / in_class
         rules = np.flatnonzero(sides.consequent == number)
-        rule, rows = rows_of(extents(firings, sides.antecedent[rules]))
-        fired = firings.series[rows]
+        rows, sizes = firings.rows(sides.antecedent[rules])
+        rule, fired = np.repeat(np.arange(len(rules)), sizes), firings.series[rows]
         which, example = group_rows([owner[fired]])
         owners = owner[fired[example]]
-        of, kind = rows_of(np.stack([kinds_ptr[owners], kinds_ptr[owners + 1]], axis=1))
+        of, nth = ragged_range(kinds_ptr[owners + 1] - kinds_ptr[owners])
+        kind = kinds_ptr[owners[of]] + nth
         expected = np.bincount(of, copies[kind] * of_class[kinds[kind] % CLASSES])[which]
         holds[baskets] = True
         np.add.at(of_owner, owner[baskets], 1)

@@ -1,6 +1,6 @@
 """One task's work for rules in time or space: where each of its consequents holds, and the sums of their chances."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import ndarray
@@ -18,18 +18,30 @@ from intertx_spark.kernels.baseline import (
     fill_step_function,
     sum_chances,
 )
-from intertx_spark.mining.apply.baselines.firings import Gathered, Lists, RuleSides, extents, rows_of
-from intertx_spark.mining.arrays import offsets, sort_key
+from intertx_spark.mining.apply.baselines.firings import Gathered, RuleSides
+from intertx_spark.mining.apply.baselines.lists import Lists
+from intertx_spark.mining.arrays import offsets, ranges
 from intertx_spark.mining.database.window import Window, grid
 from intertx_spark.mining.exact import ROOMY
 
 _ONE, _NONE = np.ones(1, np.int64), np.zeros(0, np.int64)
+_MOST_KNOWN = 16_000_000  # chances that a task remembers
+
+
+def _in_order(points: ndarray, heights: ndarray, size: int) -> tuple[ndarray, ndarray]:
+    """Ascending points with their heights, which may be one for all. If points abound, equal ones are added up."""
+    if len(points) > size:
+        return np.arange(size + 1), np.bincount(points, np.broadcast_to(heights, len(points)), size + 1).astype(
+            np.int64
+        )
+    if len(heights) > 1:
+        return points[order := np.argsort(points)], heights[order]
+    return np.sort(points) if (points[1:] < points[:-1]).any() else points, heights
 
 
 def _step_function(starts: ndarray, ends: ndarray, size: int, least: int = 0, heights: ndarray = _ONE) -> StepFunction:
     """The sum of intervals within `range(size)`, which hold their starts but not their ends."""
-    rises, falls = (heights[np.argsort(side)] if len(heights) > 1 else heights for side in (starts, ends))
-    starts, ends = (np.sort(side) if (side[1:] < side[:-1]).any() else side for side in (starts, ends))
+    (starts, rises), (ends, falls) = (_in_order(side, heights, size) for side in (starts, ends))
     bits = (size // (6 * len(starts) + 1)).bit_length()
     pieces, index = np.empty((2 * len(starts) + 1, 3), np.int64), np.empty((size >> bits) + 2, np.int32)
     return StepFunction(
@@ -70,13 +82,14 @@ class Surroundings:
         self._present: dict[tuple[int, int], StepFunction] = {}
 
     def shifted(self, lists: Lists) -> Lists:
-        position = lists.position[self.axes].copy()
+        """Counts the lists' times from the first, in place."""
+        position = lists.position[self.axes]
         position[0] -= self.first
-        return lists._replace(series=lists.series.astype(np.int64, copy=False), position=position)
+        return replace(lists, position=position)
 
-    def _zeros(self, series: ndarray, place: ndarray) -> tuple[ndarray, ndarray | slice]:
+    def _zeros(self, series: ndarray, place: ndarray) -> tuple[ndarray, ndarray]:
         """The point at time 0 of each of these columns, and which of them lie on the map."""
-        column, inside = np.zeros(len(series), np.int64), np.ones(len(series), bool)
+        column, inside = np.zeros(1, np.int64), np.ones(1, bool)
         for at, low, high in zip(place, self.columns.low[1:, series], self.columns.high[1:, series], strict=True):
             column, inside = column * (high - low + 1) + at - low, inside & (low <= at) & (at <= high)
         return (self.columns.first_column[series] + column) * self.columns.stride, inside
@@ -84,8 +97,10 @@ class Surroundings:
     def _intervals(self, code: int, before: int, after: int) -> tuple[ndarray, ndarray]:
         """Where an extended item holds, among the points at least `before` and `after` from their series' ends."""
         slot, item = divmod(code, self.items)
-        _, series, position, _ = self.occurrences.take(slice(*extents(self.occurrences, np.array([item]))[0]))
+        rows = slice(*self.occurrences.extents(np.array([item]))[0])
+        series, position = self.occurrences.series[rows], self.occurrences.position[:, rows]
         low, high = self.window.slots.low[slot, self.axes], self.window.slots.high[slot, self.axes]
+        series = series if len(self.heights) > 1 else series[:1]
         earliest, latest = self.columns.low[0][series] + before, self.columns.high[0][series] - after
         starts, ends = [], []
         for shift in grid(low[1:], high[1:]):
@@ -102,8 +117,9 @@ class Surroundings:
     def _over_steps(self, series: ndarray, starts: ndarray, ends: ndarray, heights: ndarray = _ONE) -> StepFunction:
         """The sum over all columns of some intervals of time. With skipped holes, they are put at their real steps."""
         if len(self.columns.steps):
-            which, rows = rows_of(np.stack([starts, ends], axis=1) + self.columns.step_ptr[series][:, None])
-            starts, heights = self.columns.steps[rows], heights[which] if len(heights) > 1 else heights
+            lengths = ends - starts
+            starts = self.columns.steps[ranges(starts + self.columns.step_ptr[series], lengths)]
+            heights = np.repeat(heights, lengths) if len(heights) > 1 else heights
             ends = starts + 1
         return _step_function(starts, ends, self.step_count, heights=heights)
 
@@ -114,7 +130,8 @@ class Surroundings:
             self._present[before, after] = self._over_steps(series, starts[series], ends[series], self.heights[series])
         return self._present[before, after]
 
-    def consequent(self, codes: ndarray) -> Consequent:
+    def consequent(self, codes: ndarray, asked: int) -> Consequent:
+        """Its chances are remembered if more are `asked` for than there are points."""
         codes = codes[codes >= 0]
         low, high = (end[codes // self.items, self.axes.start] for end in self.window.slots[:2])
         before, after = -min(int(low.min()), 0), max(int(high.max()), 0)
@@ -134,7 +151,11 @@ class Surroundings:
                 np.searchsorted(self.columns.first_column, column, "right") - 1 if len(self.columns.steps) else _NONE
             )
             crowd = self._over_steps(series, time, time + ends - starts)
-        return Consequent(holds, crowd, present, int(low.min()), int(high.max()), int((high - low).min()) + 1, overall)
+        lags, known = (
+            (int(low.min()), int(high.max())),
+            np.zeros(self.size if self.size < min(asked, _MOST_KNOWN) else 1),
+        )
+        return Consequent(holds, crowd, present, *lags, int((high - low).min()) + 1, overall, known)
 
 
 @dataclass(frozen=True)
@@ -161,18 +182,15 @@ class ChanceSums:
         surroundings = Surroundings(gathered, self.window, self.items, self.axes, first, last)
         lists = surroundings.shifted(gathered.firings)
         if self.in_order:
-            lists = lists.take(np.argsort(sort_key([lists.number, lists.series, *lists.position[::-1]]), kind="stable"))
+            lists = lists.in_order()
         arrays = lists.series, np.ascontiguousarray(lists.position), lists.weight
-        extent, moves = (
-            extents(lists, sides.antecedent[rules]),
-            np.ascontiguousarray(sides.offsets[rules][:, :, self.axes]),
-        )
+        extent = lists.extents(sides.antecedent[rules])
+        moves = np.ascontiguousarray(sides.offsets[rules][:, :, self.axes])
         wanted, ends = self.wanted[rules], np.cumsum(np.bincount(sides.consequent[rules], minlength=len(in_group)))
+        asked = wanted.sum(axis=1) * (extent[:, 1] - extent[:, 0])
         for number in np.flatnonzero(in_group):
-            own, y = (
-                slice(ends[number - 1] if number else 0, ends[number]),
-                surroundings.consequent(sides.consequents[number]),
-            )
+            own = slice(ends[number - 1] if number else 0, ends[number])
+            y = surroundings.consequent(sides.consequents[number], int(asked[own].sum()))
             firings = Firings(*arrays, extent[own], moves[own])
             sum_chances(surroundings.columns, y, firings, self.shifts, wanted[own], sums[own], totals[own])
             overall[own] = y.overall, len(y.present.pieces) > 1

@@ -6,17 +6,19 @@ is taken, by a hash of their positions, so that it does not depend on the blocks
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from intertx_spark.kernels.counting import count_steps, list_occurrences
+from intertx_spark.kernels.occurrences import WINDOW, index_anchors
 from intertx_spark.kernels.sides import Sides
+from intertx_spark.mining.apply.baselines.lists import Lists
 from intertx_spark.mining.apply.rule_set import RuleSet
-from intertx_spark.mining.arrays import group_rows, mixed, narrow, offsets, order_of, ragged_range, widen
+from intertx_spark.mining.arrays import group_rows, mixed, narrow, offsets, ranges, widen
 from intertx_spark.mining.database.block_view import BlockView, on_view
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
 from intertx_spark.mining.database.transactions import TIME
@@ -63,23 +65,9 @@ class RuleSides:
         )
 
 
-class Lists(NamedTuple):
-    """Occurrences in numbered lists. `series` indexes a table of series."""
-
-    number: ndarray
-    series: ndarray
-    position: ndarray  # by dimension
-    weight: ndarray  # empty without weights
-
-    def take(self, rows: ndarray | slice) -> "Lists":
-        weight = self.weight[rows] if len(self.weight) else self.weight
-        position = self.position[:, rows] if isinstance(rows, slice) else self.position.take(rows, axis=1)
-        return Lists(self.number[rows], self.series[rows], position, weight)
-
-
 @dataclass
 class Gathered:
-    """All series, the firings of some antecedents, and the occurrences of some items, each sorted by their number."""
+    """All series, the firings of some antecedents, and the occurrences of some items."""
 
     keys: ndarray
     boxes: ndarray  # low and high ends, by dimension and series
@@ -89,18 +77,19 @@ class Gathered:
     steps: ndarray  # with skipped holes: rows of a series, a time and its real step
 
     def __getstate__(self) -> list:
-        arrays = [self.keys, self.boxes, *self.firings[:3], *self.items[:3], self.sizes, self.steps]
+        firings, items = ([*vars(lists).values()][:-1] for lists in (self.firings, self.items))
+        arrays = [self.keys, self.boxes, *firings, *items, self.sizes, self.steps]
         return [self.firings.weight, *((values.shape, narrow(values.ravel())) for values in arrays)]
 
     def __setstate__(self, state: list) -> None:
         self.keys, self.boxes, *lists, self.sizes, self.steps = (
             widen(part).reshape(shape) for shape, part in state[1:]
         )
-        self.firings, self.items = Lists._make([*lists[:3], state[0]]), Lists._make([*lists[3:], np.zeros(0)])
+        self.firings, self.items = Lists(*lists[:4], state[0]), Lists(*lists[4:], np.zeros(0))  # type: ignore[call-arg]
 
 
 def _listed(view: BlockView, chunk: Chunk, patterns: ndarray) -> tuple[ndarray, ndarray]:
-    """Each pattern that holds in one of the chunk's windows, beside that window's origin."""
+    """How many of the chunk's windows hold each pattern, and those windows' origins, pattern by pattern."""
     codes, nothing = view.context.codes, np.zeros(0, np.int64)
     program, steps = program_for(*trie_of(patterns), codes)
     scratch, freq = tile_scratch(program, codes), np.zeros(len(program.depth), np.int64)
@@ -109,14 +98,15 @@ def _listed(view: BlockView, chunk: Chunk, patterns: ndarray) -> tuple[ndarray, 
     ptr, cursor = offsets(freq[steps]), np.full(len(freq), -1)
     cursor[steps], found = ptr[:-1], np.empty(ptr[-1], np.int32)
     list_occurrences(windows, program, scratch, cursor, found)
-    return np.repeat(np.arange(len(patterns), dtype=np.int32), freq[steps]), chunk.origin[found]
+    return freq[steps], chunk.origin[found]
 
 
 def _sampled_firings(view: BlockView, sides: RuleSides, mean_weight: float) -> Lists:
     """A heavy origin is the likelier to be in a sample, and weighs the less there."""
     patterns, halvings, lags = sides.antecedents, sides.halvings, sides.lags
     origins, weighted = view.origins, view.context.weighting is not None
-    found = [(np.zeros(0, np.int32), np.zeros(0, np.int64))]
+    nothing = np.zeros(0, np.int64)
+    found = [Lists(nothing, nothing, nothing, origins.position[:, :0], np.zeros(0))]
     weight = view.origin_weights / mean_weight if weighted else np.zeros(0)
     if halvings.any():
         hashed = np.zeros(len(view.series_starts), np.uint64)
@@ -132,26 +122,31 @@ def _sampled_firings(view: BlockView, sides: RuleSides, mean_weight: float) -> L
                 kept = draw[chunk.origin] * 2.0**times < (weight[chunk.origin] if weighted else 1)
                 chunk = chunk._replace(origin=chunk.origin[kept], extents=chunk.extents[kept])
             for lag in np.unique(lags[halvings == times]):
-                which = np.flatnonzero((halvings == times) & (lags == lag)).astype(np.int32)
-                number, origin = _listed(view, chunk, patterns[which])
-                found.append((which[number], origin))
-    number, origin = map(np.concatenate, zip(*found, strict=True))
-    if weighted:
-        kept_share = np.where(halvings[number] > 0, np.minimum(weight[origin] / 2.0 ** halvings[number], 1), 1)
-        reference = view.timeline.piece(view.moments(origins)[origin] - lags[number])
-        weight = view.timeline.weight[reference] / mean_weight / kept_share
-    return Lists(number, origins.series[origin], origins.position.take(origin, axis=1), weight)
+                which = np.flatnonzero((halvings == times) & (lags == lag))
+                sizes, origin = _listed(view, chunk, patterns[which])
+                fired, own_weight = origins.take(origin), weight
+                if weighted:
+                    kept_share = np.minimum(weight[origin] / 2.0**times, 1) if times else 1
+                    reference = view.timeline.piece(view.moments(fired) - lag)
+                    own_weight = view.timeline.weight[reference] / mean_weight / kept_share
+                found.append(Lists(which, sizes, fired.series, fired.position, own_weight))
+    return Lists.merged(found)
 
 
-def _item_occurrences(view: BlockView, items: ndarray) -> Lists:
-    """Those of these items that the block owns, sorted by item."""
-    lowest, transactions = view.context.lowest, view.transactions
-    owned = np.where(marks(len(transactions), view.owned), np.arange(len(transactions)), -1)
-    owner, found = np.repeat(owned, transactions.sizes), transactions.items
-    rows = np.flatnonzero(marks(lowest + view.context.items, lowest + items)[found] & (owner >= 0))
-    rows = rows[order_of(found[rows].astype(np.int64))]
-    series, position, _ = view.points.take(owner[rows])
-    return Lists(found[rows] - lowest, series, position, np.zeros(0))
+def _item_occurrences(view: BlockView, items: ndarray) -> Callable[[ndarray], Lists]:
+    """Finds the occurrences of these items that the block owns. The result lists those of some of them."""
+    lowest, ptr = view.context.lowest, view.transactions.ptr
+    extents = np.stack([ptr[:-1], ptr[1:], np.zeros(len(ptr) - 1, int)], axis=1, dtype=np.int32)
+    index = index_anchors(
+        extents, view.transactions.items, marks(lowest + view.context.items, lowest + items), view.owned
+    )
+
+    def lists(some: ndarray) -> Lists:
+        starts, ends = index.occurrence_ptr[lowest + some], index.occurrence_ptr[lowest + some + 1]
+        series, position, _ = view.points.take(index.occurrences[ranges(starts, ends - starts), WINDOW])
+        return Lists(some, ends - starts, series, position, np.zeros(0))
+
+    return lists
 
 
 def _list_block(sides: RuleSides, group: ndarray, mean_weight: float, view: BlockView) -> Iterator[tuple[int, Any]]:
@@ -164,18 +159,10 @@ def _list_block(sides: RuleSides, group: ndarray, mean_weight: float, view: Bloc
     if transactions.step is not None:
         steps = np.stack([view.points.series, view.points.position[0], transactions.step])[:, view.owned]
     for number in np.unique(group).tolist():
-        wanted = marks(len(sides.antecedents), sides.antecedent[group[sides.consequent] == number])
         codes = sides.consequents[group == number]
-        items = occurrences.take(rows_of(extents(occurrences, np.unique(codes[codes >= 0] % view.context.items)))[1])
-        fired = firings.take(np.flatnonzero(wanted[firings.number]))
+        items = occurrences(np.unique(codes[codes >= 0] % view.context.items))
+        fired = firings.only(np.unique(sides.antecedent[group[sides.consequent] == number]))
         yield number, (view.block.number, Gathered(*series, fired, items, view.block.basket_sizes[starts], steps))
-
-
-def _joined(parts: list[Lists], series: list[ndarray]) -> Lists:
-    number, _, position, weight = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
-    number = number.astype(np.min_scalar_type(number.max(initial=0) + 1))  # NumPy sorts 16 bits by radix
-    renumbered = np.concatenate([of_part[part.series] for part, of_part in zip(parts, series, strict=True)])
-    return Lists(number, renumbered, position, weight).take(np.argsort(number, kind="stable"))
 
 
 def _run_group(task: Callable, group: ndarray, number: int, arrived: list) -> tuple[ndarray, Any]:
@@ -186,8 +173,10 @@ def _run_group(task: Callable, group: ndarray, number: int, arrived: list) -> tu
     renumbered, example = group_rows(list(keys))
     series = np.split(renumbered, offsets(np.array([len(part.sizes) for part in parts]))[1:-1])
     steps = np.hstack([[own[part.steps[0]], *part.steps[1:]] for part, own in zip(parts, series, strict=True)])
-    firings = _joined([part.firings for part in parts], series)
-    items = _joined([part.items for part in parts], series)
+    firings, items = (
+        Lists.merged([replace(lists, series=own[lists.series]) for lists, own in zip(by_part, series, strict=True)])
+        for by_part in ([part.firings for part in parts], [part.items for part in parts])
+    )
     return task(
         Gathered(keys[:, example], boxes[:, :, example], firings, items, sizes[example], steps), group == number
     )
@@ -219,15 +208,3 @@ def for_each_group(
     return database.blocks.shuffle(partial(on_view, route, database.context), run, range(group.max() + 1)).collect(
         _as_is
     )
-
-
-def extents(lists: Lists, numbers: ndarray) -> ndarray:
-    """Where each of these lists starts and ends."""
-    ends = np.minimum(numbers[:, None] + np.arange(2), np.iinfo(lists.number.dtype).max)
-    return np.searchsorted(lists.number, ends.astype(lists.number.dtype))  # or it would convert all the lists
-
-
-def rows_of(extent: ndarray) -> tuple[ndarray, ndarray]:
-    """For each element of some lists, which of them it is in, and its row."""
-    which, nth = ragged_range(extent[:, 1] - extent[:, 0])
-    return which, extent[which, 0] + nth
