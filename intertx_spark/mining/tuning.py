@@ -70,6 +70,7 @@ class Tuning:
     predictions_at_once: int = 4_000_000  # that one task holds
     predictions_in_a_batch: int = 50_000
     occurrences_at_once: int = 6_000_000  # that one task gathers for baselines, unless one consequent has more
+    chances_remembered: int = 16_000_000  # of one consequent, by one task: 8 bytes each
 
     # The tables of a result.
     encoded_batch_rows: int = 200_000

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from intertx_spark.clock import Clock, Span
+from intertx_spark.mining.bag import MemoryBag
 from intertx_spark.mining.database.transactions import Transactions
 from intertx_spark.mining.miner import mine_loaded
 from intertx_spark.mining.tuning import Tuning
@@ -91,3 +92,28 @@ def test_hashed_series_travel_whole_and_in_few_bytes_if_they_repeat(distinct):
     packed = pickle.dumps(Transactions(keys, np.arange(1001), np.zeros(1000, np.int32)))
     assert (pickle.loads(packed).keys == keys).all()
     assert (len(packed) < 8000) == (distinct == 3)
+
+
+@pytest.mark.parametrize(("ordered", "shuffles"), [(True, 1), (False, 2)])
+def test_only_input_in_no_order_is_shuffled_in_two_steps(monkeypatch, ordered, shuffles):
+    table, options = steps(20_000, (0.3, 0.4, 0.5)), {"maxspan": 2, "min_support": 0.05}
+    expected, shuffle, calls = mined(table, options)[0], MemoryBag.shuffle, []
+    table = table if ordered else table.take(np.random.default_rng(0).permutation(len(table)))
+    table = pa.Table.from_batches(table.to_batches(max_chunksize=500))
+    monkeypatch.setattr(MemoryBag, "shuffle", lambda *arguments: calls.append(1) or shuffle(*arguments))
+    with tuned(Tuning(fragment_size=1000, few_pieces=500)):
+        assert mined(table, options, blocks=40)[0] == expected
+    assert len(calls) == shuffles
+
+
+def test_remembering_chances_changes_no_baseline():
+    random, baselines = np.random.default_rng(0), []
+    series, time, item = np.nonzero(random.random((35, 200, 3)) < 0.4)
+    loaded = loaded_from(pa.table({"series": series, "time": time, "items": item}), Clock(Span.parse(1)))
+    for most in (0, 10**6):
+        with tuned(Tuning(chances_remembered=most)):
+            job = job_for(1, {"maxspan": 2, "min_support": 0.05, "min_confidence": 0, "cycle": 20})
+            rules = records(job, mine_loaded(loaded, job, lambda line: None), "rules")
+        baselines.append({rule["rule"]: rule["baseline"] for rule in rules})
+    assert baselines[0] == baselines[1]
+    assert sum(0.3 < baseline < 0.5 for baseline in baselines[0].values()) > 50

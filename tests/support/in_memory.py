@@ -53,7 +53,9 @@ def seams(
 
 
 def loaded_from(table, clock, partitions=1, threads=1):
-    parts = [table.take(np.arange(first, len(table), partitions)) for first in range(partitions)]
+    parts = [
+        table.take(np.arange(first, len(table), partitions)) if partitions > 1 else table for first in range(partitions)
+    ]
     packed = [
         pickle.loads(pickle.dumps(p)) for number, part in enumerate(parts) for p in pack(part.to_batches(), number)
     ]

@@ -154,7 +154,7 @@ def split_into_blocks(
 def _blocks(loaded: LoadedInput, spec: MiningSpec, vocabulary: Vocabulary, halo: ndarray) -> tuple[Bag[Block], int]:
     options, cores, sample = spec.options, loaded.workers.count, loaded.input_stats.sample
     transactions = loaded.fragments.map(vocabulary.recode)
-    count = block_count(size := loaded.input_stats.size, cores, spec.tuning)
+    count = block_count(loaded.input_stats.size, cores, spec.tuning)
     if not (options.dimensions or options.basket):
         # Each row is a transaction, so each fragment becomes a block with no shuffle.
         build = partial(_finished_block, [Region.everything(len(sample.keys))], vocabulary, options.max_basket_size)
@@ -162,11 +162,11 @@ def _blocks(loaded: LoadedInput, spec: MiningSpec, vocabulary: Vocabulary, halo:
     if options.holes == "skip" and not options.basket:
         plan = Partitioner.plan(sample, count, np.zeros_like(halo), cores, spec.tuning, whole_steps=True)
         merge = partial(_merged_block, plan.regions, len(vocabulary.raw))
-        transactions = _without_holes(to_blocks(transactions, loaded.count, size, plan, merge).kept())
+        transactions = _without_holes(to_blocks(transactions, loaded.count, sample, plan, merge).kept())
         sample = Sample.merge(transactions.collect(Sample.of))
     plan = Partitioner.plan(sample, count, halo, cores, spec.tuning)
     build = partial(_finished_block, plan.regions, vocabulary, options.max_basket_size)
-    blocks = to_blocks(transactions, loaded.count, size, plan, build).kept()
+    blocks = to_blocks(transactions, loaded.count, sample, plan, build).kept()
     if not any(region.shares_series for region in plan.regions):
         return blocks, len(plan.regions)
     # The series that are cut are fewer than the blocks, so the driver can hold their boxes.

@@ -8,15 +8,25 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from intertx_spark.mining.bag import Bag, Keyed
+from intertx_spark.mining.database.fragments import Sample
 from intertx_spark.mining.database.partitioner import Partitioner
 from intertx_spark.mining.database.transactions import Transactions
 
 U = TypeVar("U")
+_KEYS_TO_TELL = 16
 
 
-def _pieces(plan: Partitioner, transactions: Transactions) -> int:
-    return sum(1 for _ in plan.rows_by_block(transactions))
+def _pieces(sample: Sample, fragments: int, plan: Partitioner) -> float:
+    """About how many the fragments would be cut into. The sample has each fragment's keys side by side."""
+    size = len(sample.share)
+    fragment = np.arange(size) // max(size // fragments, _KEYS_TO_TELL)
+    keys = Transactions(sample.keys, np.zeros(size + 1, np.int64), np.zeros(0, np.int32))
+    seen = sum(len(np.unique(fragment[rows])) for _, rows in plan.rows_by_block(keys))
+    # If most of a fragment's sampled keys go to different blocks, so will all the others.
+    return fragments * (len(plan.regions) if 2 * seen > size else seen / (fragment[-1] + 1))
 
 
 def _to_groups(first: Partitioner, shares: int, transactions: Transactions) -> Keyed:
@@ -34,11 +44,11 @@ def _to_blocks(rest: list[Partitioner], of_group: tuple[int, Transactions]) -> K
 
 
 def to_blocks(
-    fragments: Bag[Transactions], count: int, size: int, plan: Partitioner, build: Callable[[int, list], U]
+    fragments: Bag[Transactions], count: int, sample: Sample, plan: Partitioner, build: Callable[[int, list], U]
 ) -> Bag[U]:
-    """`count` is the number of fragments, and `size` their size together."""
-    most = max(size / plan.tuning.smallest_piece, plan.tuning.few_pieces)
-    if count * len(plan.regions) <= most or sum(fragments.collect(partial(_pieces, plan))) <= most:
+    """`count` is the number of fragments."""
+    most = max(sample.share.sum() / plan.tuning.smallest_piece, plan.tuning.few_pieces)
+    if count * len(plan.regions) <= most or _pieces(sample, count, plan) <= most:
         return fragments.shuffle(plan.route, build, plan.homes)
     first, rest = plan.in_two_steps()
     shares = -(-len(plan.regions) // len(rest))

@@ -25,7 +25,6 @@ from intertx_spark.mining.database.window import Window, grid
 from intertx_spark.mining.exact import ROOMY
 
 _ONE, _NONE = np.ones(1, np.int64), np.zeros(0, np.int64)
-_MOST_KNOWN = 16_000_000  # chances that a task remembers
 
 
 def _in_order(points: ndarray, heights: ndarray, size: int) -> tuple[ndarray, ndarray]:
@@ -130,8 +129,7 @@ class Surroundings:
             self._present[before, after] = self._over_steps(series, starts[series], ends[series], self.heights[series])
         return self._present[before, after]
 
-    def consequent(self, codes: ndarray, asked: int) -> Consequent:
-        """Its chances are remembered if more are `asked` for than there are points."""
+    def consequent(self, codes: ndarray, remembered: bool) -> Consequent:
         codes = codes[codes >= 0]
         low, high = (end[codes // self.items, self.axes.start] for end in self.window.slots[:2])
         before, after = -min(int(low.min()), 0), max(int(high.max()), 0)
@@ -153,7 +151,7 @@ class Surroundings:
             crowd = self._over_steps(series, time, time + ends - starts)
         lags, known = (
             (int(low.min()), int(high.max())),
-            np.zeros(self.size if self.size < min(asked, _MOST_KNOWN) else 1),
+            np.zeros(self.size if remembered else 1),
         )
         return Consequent(holds, crowd, present, *lags, int((high - low).min()) + 1, overall, known)
 
@@ -170,6 +168,7 @@ class ChanceSums:
     axes: slice
     ends: tuple[int, int]
     in_order: bool  # whether the clumps of hits are needed, for which each rule's firings must be sorted
+    most_remembered: int  # chances. They are remembered where rules ask for more than there are points.
 
     def __call__(self, gathered: Gathered, in_group: ndarray) -> tuple[ndarray, ndarray, ndarray, ndarray]:
         sides, (first, last) = self.sides, self.ends
@@ -190,7 +189,8 @@ class ChanceSums:
         asked = wanted.sum(axis=1) * (extent[:, 1] - extent[:, 0])
         for number in np.flatnonzero(in_group):
             own = slice(ends[number - 1] if number else 0, ends[number])
-            y = surroundings.consequent(sides.consequents[number], int(asked[own].sum()))
+            remembered = surroundings.size < min(asked[own].sum(), self.most_remembered)
+            y = surroundings.consequent(sides.consequents[number], remembered)
             firings = Firings(*arrays, extent[own], moves[own])
             sum_chances(surroundings.columns, y, firings, self.shifts, wanted[own], sums[own], totals[own])
             overall[own] = y.overall, len(y.present.pieces) > 1

@@ -117,7 +117,8 @@ class SeriesBaselines:
         calendar = np.concatenate([np.zeros(0, np.int64), *(cycle.calendar for cycle in self.cycles)])
         table = np.array([move for some in moves for move in some], np.int64)
         shifts = Shifts(table, calendar, self.span, self.reach, self.complete, context.window.ranged)
-        task = ChanceSums(sides, shifts, wanted, context.window, context.items, self.axes, self.ends, tested)
+        most = context.tuning.chances_remembered
+        task = ChanceSums(sides, shifts, wanted, context.window, context.items, self.axes, self.ends, tested, most)
         rules, *arrays = map(
             np.concatenate, zip(*for_each_group(self.database, sides, firings, self.occurrences, task), strict=True)
         )
