@@ -113,9 +113,13 @@ def narrow(values: ndarray) -> tuple[ndarray, int | ndarray]:
     return codes.astype(np.min_scalar_type(len(distinct))), distinct
 
 
-def widen(packed: tuple[ndarray, int | ndarray], dtype: type = np.int64) -> ndarray:
+def widen(packed: tuple[ndarray, int | ndarray], dtype: type = np.int64, out: ndarray | None = None) -> ndarray:
     small, key = packed
-    return key[small] if isinstance(key, ndarray) else np.add(small, dtype(key), dtype=dtype)
+    return (
+        key.take(small, out=out, mode="clip")
+        if isinstance(key, ndarray)
+        else np.add(small, dtype(key), out, dtype=dtype)
+    )
 
 
 def mixed(values: ndarray) -> ndarray:

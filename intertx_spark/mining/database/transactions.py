@@ -93,6 +93,6 @@ class Transactions:
         keys, sizes, items, step, self.weight, self.source = state
         self.keys = np.empty((len(keys), len(sizes[0])), np.int64)
         for row, packed in zip(self.keys, keys, strict=True):
-            row[:] = widen(packed)
+            widen(packed, out=row)
         self.ptr, self.items = offsets(widen(sizes)), widen(items, np.int32)
         self.step = None if step is None else widen(step)

@@ -38,10 +38,15 @@ def _in_order(points: ndarray, heights: ndarray, size: int) -> tuple[ndarray, nd
     return np.sort(points) if (points[1:] < points[:-1]).any() else points, heights
 
 
-def _step_function(starts: ndarray, ends: ndarray, size: int, least: int = 0, heights: ndarray = _ONE) -> StepFunction:
-    """The sum of intervals within `range(size)`, which hold their starts but not their ends."""
+def _step_function(
+    starts: ndarray, ends: ndarray, size: int, least: int = 0, heights: ndarray = _ONE, asked: int = ROOMY
+) -> StepFunction:
+    """The sum of intervals within `range(size)`, which hold their starts but not their ends.
+
+    Its index is the coarser, the fewer points it will be `asked` about.
+    """
     (starts, rises), (ends, falls) = (_in_order(side, heights, size) for side in (starts, ends))
-    bits = (size // (6 * len(starts) + 1)).bit_length()
+    bits = (size // (6 * min(len(starts), asked) + 1)).bit_length()
     pieces, index = np.empty((2 * len(starts) + 1, 3), np.int64), np.empty((size >> bits) + 2, np.int32)
     return StepFunction(
         pieces[: fill_step_function(starts, ends, rises, falls, least, bits, pieces, index)], index, bits
@@ -129,15 +134,16 @@ class Surroundings:
             self._present[before, after] = self._over_steps(series, starts[series], ends[series], self.heights[series])
         return self._present[before, after]
 
-    def consequent(self, codes: ndarray, remembered: bool) -> Consequent:
+    def consequent(self, codes: ndarray, asked: int, remembered: bool) -> Consequent:
         codes = codes[codes >= 0]
         low, high = (end[codes // self.items, self.axes.start] for end in self.window.slots[:2])
         before, after = -min(int(low.min()), 0), max(int(high.max()), 0)
-        each = [_step_function(*self._intervals(code, before, after), self.size, least=1) for code in codes.tolist()]
+        intervals = (self._intervals(code, before, after) for code in codes.tolist())
+        each = [_step_function(*of_code, self.size, least=1, asked=asked) for of_code in intervals]
         holds = each[0]
         if len(each) > 1:
             starts, ends = map(np.concatenate, zip(*map(_runs, each), strict=True))
-            holds = _step_function(starts, ends, self.size, least=len(each))
+            holds = _step_function(starts, ends, self.size, least=len(each), asked=asked)
         present = self._present_with(before, after)
         overall = holds.pieces[-1, AREA] / max(present.pieces[-1, AREA], 1)
         if present.pieces[:, LEVEL].max() < CROWD or not overall:
@@ -186,11 +192,13 @@ class ChanceSums:
         extent = lists.extents(sides.antecedent[rules])
         moves = np.ascontiguousarray(sides.offsets[rules][:, :, self.axes])
         wanted, ends = self.wanted[rules], np.cumsum(np.bincount(sides.consequent[rules], minlength=len(in_group)))
-        asked = wanted.sum(axis=1) * (extent[:, 1] - extent[:, 0])
+        chances = wanted.sum(axis=1) * (extent[:, 1] - extent[:, 0])
         for number in np.flatnonzero(in_group):
             own = slice(ends[number - 1] if number else 0, ends[number])
-            remembered = surroundings.size < min(asked[own].sum(), self.most_remembered)
-            y = surroundings.consequent(sides.consequents[number], remembered)
+            asked = int(chances[own].sum())
+            y = surroundings.consequent(
+                sides.consequents[number], asked, surroundings.size < min(asked, self.most_remembered)
+            )
             firings = Firings(*arrays, extent[own], moves[own])
             sum_chances(surroundings.columns, y, firings, self.shifts, wanted[own], sums[own], totals[own])
             overall[own] = y.overall, len(y.present.pieces) > 1

@@ -101,23 +101,29 @@ def _listed(view: BlockView, chunk: Chunk, patterns: ndarray) -> tuple[ndarray, 
     return freq[steps], chunk.origin[found]
 
 
+def _draws(view: BlockView) -> ndarray:
+    """For each origin, a number from 0 to 1 that depends only on its series and position."""
+    hashed = np.zeros(len(view.series_starts), np.uint64)
+    for key in view.transactions.keys[:TIME, view.series_starts]:
+        hashed = mixed(hashed + key.view(np.uint64))
+    hashed = hashed[view.origins.series]
+    for position in view.origins.position:
+        hashed = mixed(hashed + position.view(np.uint64))
+    return (hashed >> np.uint64(11)) * 2.0**-53
+
+
 def _sampled_firings(view: BlockView, sides: RuleSides, mean_weight: float) -> Lists:
     """A heavy origin is the likelier to be in a sample, and weighs the less there."""
     patterns, halvings, lags = sides.antecedents, sides.halvings, sides.lags
-    origins, weighted = view.origins, view.context.weighting is not None
-    nothing = np.zeros(0, np.int64)
+    origins, weighted, nothing = view.origins, view.context.weighting is not None, np.zeros(0, np.int64)
     found = [Lists(nothing, nothing, nothing, origins.position[:, :0], np.zeros(0))]
     weight = view.origin_weights / mean_weight if weighted else np.zeros(0)
-    if halvings.any():
-        hashed = np.zeros(len(view.series_starts), np.uint64)
-        for key in view.transactions.keys[:TIME, view.series_starts]:
-            hashed = mixed(hashed + key.view(np.uint64))
-        hashed = hashed[origins.series]
-        for position in origins.position:
-            hashed = mixed(hashed + position.view(np.uint64))
-        draw = (hashed >> np.uint64(11)) * 2.0**-53
-    for chunk in view.chunks(marks(view.context.codes, patterns[patterns >= 0])):
-        for times in range(halvings.max() + 1):
+    draw = _draws(view) if halvings.any() else np.zeros(0)
+    if halvings.min():
+        rows = np.flatnonzero(draw * 2.0 ** halvings.min() < (weight if weighted else 1))
+        origins, draw, weight = origins.take(rows), draw[rows], weight[rows] if weighted else weight
+    for chunk in view.chunks(marks(view.context.codes, patterns[patterns >= 0]), origins):
+        for times in np.unique(halvings).tolist():
             if times:
                 kept = draw[chunk.origin] * 2.0**times < (weight[chunk.origin] if weighted else 1)
                 chunk = chunk._replace(origin=chunk.origin[kept], extents=chunk.extents[kept])
@@ -143,7 +149,9 @@ def _item_occurrences(view: BlockView, items: ndarray) -> Callable[[ndarray], Li
 
     def lists(some: ndarray) -> Lists:
         starts, ends = index.occurrence_ptr[lowest + some], index.occurrence_ptr[lowest + some + 1]
-        series, position, _ = view.points.take(index.occurrences[ranges(starts, ends - starts), WINDOW])
+        rows = index.occurrences[:, WINDOW][ranges(starts, ends - starts)].astype(np.int64)
+        series = view.points.series.take(rows) if len(view.series_starts) > 1 else np.zeros(len(rows), np.int8)
+        position = view.points.position.take(rows, axis=1)
         return Lists(some, ends - starts, series, position, np.zeros(0))
 
     return lists
