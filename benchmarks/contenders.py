@@ -36,7 +36,7 @@ def _drain(batches: Iterator[Any]) -> Iterator[Any]:
 def read_into_python(path: Path) -> None:
     """The floor: Spark reads the files and hands every row to Python as Arrow, which does nothing with it."""
     reader = session().read
-    rows = reader.csv(str(path), header=True) if path.suffix == ".csv" else reader.parquet(str(path))
+    rows = reader.load(str(path), {".csv": "csv", ".txt": "text"}.get(path.suffix, "parquet"), header=True)
     with quick_batches(rows):
         rows.coalesce(CORES).mapInArrow(_drain, "nothing int").collect()
 

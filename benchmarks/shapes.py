@@ -1,8 +1,9 @@
-"""Tables of many shapes, and a job for each feature: what `benchmarks.survey` times."""
+"""Tables of many shapes, stored as people have them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +13,32 @@ from numpy import ndarray
 from numpy.random import Generator
 from pyarrow import csv
 
-from benchmarks.contenders import Options
 from benchmarks.inputs import Input, Sources
 
 FILES = 4
 START = np.datetime64("2024-01-01", "s")
+
+
+def _write_lines(table: pa.Table, file: Path) -> None:
+    file.write_text("\n".join(table[0].to_pylist()))
+
+
+def _write_zip(table: pa.Table, file: Path) -> None:
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive, archive.open("rows.csv", "w") as rows:
+        csv.write_csv(table, rows)
+
+
+def _write_workbook(table: pa.Table, file: Path) -> None:
+    table.to_pandas().to_excel(file, index=False)
+
+
+_WRITERS = {
+    "parquet": pq.write_table,
+    "csv": csv.write_csv,
+    "txt": _write_lines,
+    "zip": _write_zip,
+    "xlsx": _write_workbook,
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +48,7 @@ class Shape(Input):
     make: Callable[[Generator, int], dict]
     rows: int
     suffix: str = "parquet"
+    file_for_each: str | None = None  # a column whose values name the files, such as `dt=2024-01-01/rows`
 
     def name(self, sources: Sources) -> str:
         return f"{self.make.__name__}-{self.rows}-{sources.seed}-{sources.scale:g}.{self.suffix}"
@@ -33,10 +56,12 @@ class Shape(Input):
     def write(self, sources: Sources, target: Path) -> None:
         random = np.random.default_rng(sources.seed)
         table = pa.table(self.make(random, round(self.rows * sources.scale)))
-        write = pq.write_table if self.suffix == "parquet" else csv.write_csv
-        target.mkdir()
-        for number, rows in enumerate(np.array_split(random.permutation(len(table)), FILES)):
-            write(table.take(rows), target / f"part-{number}.{self.suffix}")
+        files = {f"part-{at}": rows for at, rows in enumerate(np.array_split(random.permutation(len(table)), FILES))}
+        if column := self.file_for_each:
+            files, table = table.select([column]).to_pandas().groupby(column).indices, table.drop_columns(column)
+        for name, rows in files.items():
+            (file := target / f"{name}.{self.suffix}").parent.mkdir(parents=True, exist_ok=True)
+            _WRITERS[self.suffix](table.take(rows), file)
 
 
 def _named(prefix: str, numbers: ndarray) -> pa.Array:
@@ -69,6 +94,20 @@ def epoch_log(random: Generator, rows: int) -> dict:
     return columns | {"at": columns["at"].astype("datetime64[ms]").astype(np.int64)}
 
 
+def dated_log(random: Generator, rows: int) -> dict:
+    """The date and the time of day are apart."""
+    columns = log(random, rows)
+    at = pa.array(columns.pop("at"))
+    return columns | {"date": pc.strftime(at, "%d/%m/%Y"), "clock": pc.strftime(at, "%H:%M:%S")}
+
+
+def lake(random: Generator, rows: int) -> dict:
+    """Two years of a log, with the name of each row's file."""
+    item, (host, second) = _events(random, rows, 300, [0, 7200], [20, 730 * 86_400])
+    at = pa.array(START + second)
+    return {"at": at, "host": _named("host", host), "event": item, "file": pc.strftime(at, "dt=%Y-%m-%d/rows")}
+
+
 def item_columns(random: Generator, rows: int) -> dict:
     """A basket in each row, padded to eight columns."""
     item, (basket,) = _events(random, rows * 4, 1000, [0], [rows])
@@ -81,6 +120,17 @@ def item_columns(random: Generator, rows: int) -> dict:
 def lists(random: Generator, rows: int) -> dict:
     cells = [column.fill_null("") for column in item_columns(random, rows).values()]
     return {"items": pc.utf8_rtrim(pc.binary_join_element_wise(*cells, ","), ",")}
+
+
+def one_hot(random: Generator, rows: int) -> dict:
+    return {f"product{at}": random.poisson(0.05 + at / 200, rows) for at in range(30)}
+
+
+def product_list(random: Generator, rows: int) -> dict:
+    """For the items of `plain`, at any scale."""
+    number = np.arange(1000)
+    shelves = {"shelf": _named("shelf", number % 100), "aisle": _named("aisle", number % 20)}
+    return {"item": _named("product", number), "name": _named("name", number), **shelves}
 
 
 def wide(random: Generator, rows: int) -> dict:
@@ -153,68 +203,3 @@ def stations(random: Generator, rows: int) -> dict:
     readings = dict(zip(("heat", "wind", "rain", "pressure"), np.round(50 + 30 * drifts, 1), strict=True))
     sky = pa.array(["clear", "cloud", "fog"]).take(random.integers(3, size=rows))
     return {"at": START + 3600 * hour, "station": _named("station", station), "sky": sky, **readings}
-
-
-MILLION = 1_000_000
-LOG, PLAIN = Shape(log, 10 * MILLION), Shape(plain, 5 * MILLION)
-VISITS, CROWD = Shape(visits, 8 * MILLION), Shape(crowd, 3 * MILLION)
-HOSTS = {"time": "at", "series": "host", "items": "event", "min_confidence": 0.1}
-MINUTES = HOSTS | {"step": "1min", "maxspan": 5, "min_support": 0.0001}
-STEPS = {"time": "t", "items": "item", "min_confidence": 0.1}
-USUAL = STEPS | {"maxspan": 3, "min_support": 0.0005}
-CUSTOMERS = {"time": "day", "series": "customer", "items": "item", "maxspan": 3, "min_support": 0.0001}
-DENSE = STEPS | {"maxspan": 2, "min_support": 0.08}
-AISLES = {f"product-{number:06d}": f"aisle-{number % 100}" for number in range(1000)}
-
-JOBS: dict[str, tuple[Shape, Options]] = {
-    "string-log": (LOG, MINUTES),
-    "csv-log": (Shape(log, 2 * MILLION, "csv"), MINUTES | {"where": "level != 'debug'"}),
-    "many-items": (Shape(catalogue, 8 * MILLION), STEPS | {"maxspan": 2, "min_support": 0.0001}),
-    "short-series": (VISITS, CUSTOMERS),
-    "skipped-holes": (VISITS, CUSTOMERS | {"holes": "skip"}),
-    "maxspan-100": (Shape(trickle, 2 * MILLION), STEPS | {"maxspan": 100, "min_support": 0.001}),
-    "dense": (CROWD, DENSE | {"min_lead": 1, "min_confidence": 0.7}),
-    "many-rules": (CROWD, DENSE | {"min_confidence": 0}),
-    "closed": (CROWD, DENSE | {"itemsets": "closed", "rules": False}),
-    "sparse": (Shape(rare, 5 * MILLION), STEPS | {"maxspan": 60, "min_count": 5}),
-    "low-support": (PLAIN, USUAL | {"min_support": 0.00005}),
-    "half-life": (PLAIN, USUAL | {"period": 1000, "half_life": 200}),
-    "pwm": (
-        Shape(receipts, 5 * MILLION),
-        {"basket": "receipt", "time": "day", "items": "item", "min_support": 0.0005, "algorithm": "pwm"}
-        | {"period": "1mo", "half_life": 6, "weight": "value"},
-    ),
-    "three-dimensions": (
-        Shape(field, 4 * MILLION),
-        STEPS | {"space": {"x": 0.1, "y": 0.1}, "maxspan": 2, "min_support": 0.00005},
-    ),
-    "ranges": (LOG, HOSTS | {"step": "1s", "within": ["1..60", "61..600"], "min_support": 0.000005}),
-    "hierarchy": (PLAIN, USUAL | {"min_support": 0.002, "hierarchy": AISLES}),
-    "template": (PLAIN, USUAL | {"min_support": 0.00005, "consequent": "product-00001*", "min_lead": 1}),
-    "top-k": (PLAIN, STEPS | {"maxspan": 3, "top_k": 1000, "min_lead": 1}),
-    "improvement": (PLAIN, USUAL | {"min_support": 0.0002, "min_improvement": 0.01}),
-    "evaluation": (VISITS, CUSTOMERS | {"min_confidence": 0.01, "holdout_from": "2024-08-01"}),
-    "stocks": (
-        Shape(prices, MILLION),
-        {"time": "day", "by": "ticker", "changes": {"close": "2%"}, "holes": "skip", "maxspan": 3}
-        | {"max_length": 3, "min_support": 0.03, "min_lead": 1},
-    ),
-    "readings": (
-        Shape(sensors, 3 * MILLION),
-        {"time": "at", "step": "1h", "series": "sensor", "bins": {"level": {"quantiles": 4}}, "changes": {"level": 5}}
-        | {"maxspan": 2, "min_support": 0.01},
-    ),
-    "wide-csv": (
-        Shape(wide, 2000, "csv"),
-        {"time": "t", "bins": {"s*": {"edges": [35, 65]}}, "max_length": 1, "min_support": 0.05, "rules": False},
-    ),
-    "epoch-until": (Shape(epoch_log, 2 * MILLION), MINUTES | {"until": "end"}),
-    "item-columns": (Shape(item_columns, MILLION, "csv"), {"items": "item*", "min_support": 0.0005}),
-    "lists": (Shape(lists, MILLION, "csv"), {"items": "items", "item_separator": ",", "min_support": 0.0005}),
-    "weather": (
-        Shape(stations, 2 * MILLION),
-        {"time": "at", "step": "1h", "series": "station", "categories": "sky", "changes": {"pressure": 2}}
-        | {"bins": {sensor: {"quantiles": 4} for sensor in ("heat", "wind", "rain")}}
-        | {"maxspan": 3, "max_length": 4, "min_support": 0.005, "min_lead": 1},
-    ),
-}
