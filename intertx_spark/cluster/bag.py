@@ -68,7 +68,7 @@ class SparkBag(Bag[T]):
         """Moves each pair of key and value to its key's partition."""
 
     @abstractmethod
-    def reduce_by_key(self, combine: Callable[[Any, Any], Any]) -> "SparkBag": ...
+    def reduce_by_key(self, combine: Callable[[Any, Any], Any], most_tasks: int) -> "SparkBag": ...
 
     @abstractmethod
     def elements(self) -> list[T]: ...
@@ -97,13 +97,13 @@ class SparkBag(Bag[T]):
         task: Callable[[T], Keyed],
         combine: Callable[[Any, Any], Any],
         finish: Callable[[Any, Any], U],
-        small: bool,
+        tasks: int,
     ) -> dict[Any, U]:
         with self._for_one_job() as resources:
             pairs = self.map_partitions(partial(_all_of_each, resources.send(task)))
-            if small:
+            if not tasks:
                 return dict(merged(group, combine, finish) for group in by_key(pairs.elements()).items())
-            summed = pairs.reduce_by_key(combine)
+            summed = pairs.reduce_by_key(combine, tasks)
             return dict(summed.map_partitions(partial(_finished, resources.send(finish))).elements())
 
 

@@ -30,8 +30,8 @@ class RddBag(SparkBag[T]):
     def partition_by(self, partitions: int, partition_of: Callable[[Any], int]) -> SparkBag:
         return replace(self, rdd=self.rdd.partitionBy(partitions, partition_of))
 
-    def reduce_by_key(self, combine: Callable[[Any, Any], Any]) -> SparkBag:
-        return replace(self, rdd=self.rdd.reduceByKey(combine, self.rdd.getNumPartitions()))
+    def reduce_by_key(self, combine: Callable[[Any, Any], Any], most_tasks: int) -> SparkBag:
+        return replace(self, rdd=self.rdd.reduceByKey(combine, min(most_tasks, self.rdd.getNumPartitions())))
 
     def kept(self) -> Bag[T]:
         return replace(self, rdd=self.resources.store(self.rdd))

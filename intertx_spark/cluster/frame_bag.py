@@ -101,9 +101,9 @@ class FrameBag(SparkBag[T]):
         moved = self._rows(lambda key: keys[partition_of(key)]).repartition(partitions, "key")
         return FrameBag(moved.select("element"), unpickled, partitions, self.resources)
 
-    def reduce_by_key(self, combine: Callable[[Any, Any], Any]) -> SparkBag:
-        summed = partial(_combined, combine)
-        moved = self.map_partitions(summed).partition_by(self.partitions, partial(_hashed, self.partitions))
+    def reduce_by_key(self, combine: Callable[[Any, Any], Any], most_tasks: int) -> SparkBag:
+        summed, tasks = partial(_combined, combine), min(most_tasks, self.partitions)
+        moved = self.map_partitions(summed).partition_by(tasks, partial(_hashed, tasks))
         return moved.map_partitions(summed)
 
     def kept(self) -> Bag[T]:

@@ -64,8 +64,8 @@ class StoredInput:
 
     def _merged_on_executors(self, split: Callable, combine: Callable, finish: Callable) -> dict[int, Any]:
         # The sample has about one in 10,000 of the distinct items.
-        shares = partial(split, 1 + len(self.sample) // self.resources.tuning.sampled_in_a_share)
-        return self.bag("input_stats").reduce(shares, combine, finish, small=False)
+        shares = 1 + len(self.sample) // self.resources.tuning.sampled_in_a_share
+        return self.bag("input_stats").reduce(partial(split, shares), combine, finish, tasks=shares)
 
     def check_distinct_items(self) -> None:
         """Refuses too many distinct items. The sample decides, except near the limit, where the executors count."""

@@ -53,9 +53,9 @@ class Bag(ABC, Generic[T]):
         task: Callable[[T], Keyed],
         combine: Callable[[Any, Any], Any],
         finish: Callable[[Any, Any], U],
-        small: bool,
+        tasks: int,
     ) -> dict[Any, U]:
-        """Like `reduceByKey`, `mapValues` and `collect`. `small` values may be combined on the driver."""
+        """Like `reduceByKey`, `mapValues` and `collect`. At most `tasks` combine the values; 0 is the driver."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class MemoryBag(Bag[T]):
         task: Callable[[T], Keyed],
         combine: Callable[[Any, Any], Any],
         finish: Callable[[Any, Any], U],
-        small: bool,
+        tasks: int,
     ) -> dict[Any, U]:
         groups = self._grouped(task)
         return dict(self.threads.spread(lambda group: merged(group, combine, finish), groups))

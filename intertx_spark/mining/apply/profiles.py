@@ -90,6 +90,6 @@ class Profiler:
 
     def profile(self, database: TransactionDatabase | None) -> Profile:
         """One scan. The blocks' halos must reach the largest shift beyond the window."""
-        sums = {} if database is None else database.reduce(self._count, unchanged, small=True)
+        sums = {} if database is None else database.reduce(self._count, unchanged, tasks=0)
         by_period = sums.pop("periods", np.zeros((len(self.starts), 2), np.int64))
         return Profile(by_period, sums.pop("shifts", np.zeros((len(self.shifts), 2), np.int64)), sums)

@@ -173,5 +173,5 @@ def _blocks(loaded: LoadedInput, spec: MiningSpec, vocabulary: Vocabulary, halo:
     if (sample.low[:TIME] == sample.high[:TIME]).all():
         shared = {(int(sample.low[0]), int(sample.low[1])): np.append(-sample.low[TIME:], sample.high[TIME:])}
     else:
-        shared = blocks.reduce(_shared_boxes, np.maximum, unchanged, small=True)
+        shared = blocks.reduce(_shared_boxes, np.maximum, unchanged, tasks=0)
     return blocks.map(partial(_with_boxes, shared)), len(plan.regions)

@@ -95,7 +95,7 @@ def _block_stats(clock: Clock | None, view: BlockView) -> Iterator[tuple[int, Da
 def collect_stats(blocks: Bag[Block], count: int, context: ScanContext, clock: Clock | None) -> DatabaseStats:
     """Reads the `count` blocks once, and refuses baskets that are too large or have several weights."""
     small = 4 * count * len(context.period_starts) < context.tuning.small_sum
-    stats = blocks.reduce(partial(on_view, partial(_block_stats, clock), context), add, unchanged, small)[0]
+    stats = blocks.reduce(partial(on_view, partial(_block_stats, clock), context), add, unchanged, int(not small))[0]
     if stats.disagreeing:
         raise IntertxError(
             f"weight differs between the rows of {counted(stats.disagreeing, 'basket')}. "
@@ -117,4 +117,4 @@ def _basket_weighted_counts(view: BlockView) -> list[tuple[int, ndarray]]:
 
 def basket_weighted_counts(blocks: Bag[Block], context: ScanContext) -> ndarray:
     """By period, the weight of its baskets, where each has a weight of its own."""
-    return blocks.reduce(partial(on_view, _basket_weighted_counts, context), add, unchanged, small=True)[0]
+    return blocks.reduce(partial(on_view, _basket_weighted_counts, context), add, unchanged, tasks=0)[0]

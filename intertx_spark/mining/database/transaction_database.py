@@ -48,18 +48,18 @@ class TransactionDatabase:
         self,
         task: Callable[[BlockView], Keyed],
         finish: Callable[[Any, Any], U],
+        tasks: int,
         combine: Callable[[Any, Any], Any] = add,
-        small: bool = False,
     ) -> dict[Any, U]:
-        return self.blocks.reduce(partial(on_view, task, self.context), combine, finish, small)
+        return self.blocks.reduce(partial(on_view, task, self.context), combine, finish, tasks)
 
     def sum(self, task: Callable[[BlockView], ndarray], shape: tuple[int, ...]) -> ndarray:
         """One scan, which adds up the array that `task` makes of each block."""
         self.scans += 1
-        tuning = self.context.tuning
-        small = self.block_count * int(np.prod(shape)) <= tuning.small_sum
-        parts = self.reduce(partial(_sliced, task), unchanged, small=small)
-        return np.concatenate([parts[start] for start in sorted(parts)]).reshape(shape)
+        tuning, size = self.context.tuning, int(np.prod(shape))
+        tasks = 0 if self.block_count * size <= tuning.small_sum else -(-size // tuning.slice_size)
+        parts = self.reduce(partial(_sliced, task), unchanged, tasks)
+        return np.concatenate([parts[number] for number in sorted(parts)]).reshape(shape)
 
 
 def slices(values: ndarray, size: int) -> Iterator[tuple[int, ndarray]]:
@@ -70,4 +70,6 @@ def slices(values: ndarray, size: int) -> Iterator[tuple[int, ndarray]]:
 
 
 def _sliced(task: Callable[[BlockView], ndarray], view: BlockView) -> Keyed:
-    return slices(task(view).astype(view.context.dtype, copy=False), view.context.tuning.slice_size)
+    """Keyed by their numbers, since Spark would send all multiples of a power of two to one task."""
+    parts = slices(task(view).astype(view.context.dtype, copy=False), view.context.tuning.slice_size)
+    return enumerate(part for _, part in parts)

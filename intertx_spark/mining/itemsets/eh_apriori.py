@@ -28,13 +28,14 @@ def bucket_load(database: TransactionDatabase, params: SearchParams) -> float:
 class BucketCounter:
     params: SearchParams
     buckets: Buckets
+    parts: range  # each one's first bucket
 
     def count(self, view: BlockView, chunks: Chunks) -> Keyed:
         """Line 6: HashTable[func(p)]++ for each pair p of each window."""
         table, function = np.zeros(len(self.buckets)), self.buckets.hash_function()
         for chunk, weight in chunks:
             hash_pairs(chunk.indexed(), weight, self.params.keep, function, table)
-        return slices(table, -(-view.context.tuning.slice_size // 8) * 8)  # so that their bits fill whole bytes
+        return slices(table, self.parts.step)
 
     def finish(self, key: int, total: ndarray) -> ndarray:
         """One bit for each bucket: whether it reaches the threshold."""
@@ -63,7 +64,8 @@ class EHApriori(EApriori):
         overfull = bucket_load(database, params) > context.tuning.heavy_bucket_load
         skip = overfull and ListCounter.of(database, params).may_overflow(database)
         self.buckets = Buckets.sized(1 if skip else params.hash_buckets, context.items, len(context.window))
-        c1, bits = scan(database, params.keep, None if skip else BucketCounter(params, self.buckets))
+        parts = range(0, len(self.buckets), -(-context.tuning.slice_size // 8) * 8)  # their bits fill whole bytes
+        c1, bits = scan(database, params.keep, None if skip else BucketCounter(params, self.buckets, parts))
         self.frequent = np.packbits(np.ones(len(self.buckets), bool)) if skip else np.concatenate(list(bits.values()))
         return c1
 

@@ -55,7 +55,7 @@ def locally_frequent_triples(
     keep, anchors = in_pairs(found.trie, database.context.codes), found.of_size(1)
     weighted_count = sum(found.counts.weighted_count[anchors[keep[found.trie.code[anchors]]]].tolist())
     triple_filter = _PartitionFilter(found.trie, replace(params, threshold=found.threshold), keep, weighted_count, most)
-    triples = database.reduce(triple_filter.triples, unchanged, triple_filter.union)[0]
+    triples = database.reduce(triple_filter.triples, unchanged, 1, triple_filter.union)[0]
     if triples is None:
         return None
     return grown(found.trie, *np.divmod(np.sort(triples), 1 << 32))

@@ -1,6 +1,6 @@
 """The scans of passes 1 and 2. Each block is counted on its own, and the counts are summed by `reduceByKey`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Protocol
 
@@ -21,6 +21,10 @@ _ITEMS, _PAIRS = range(2)
 
 class Counter(Protocol):
     """What a scan counts of the pairs. Both methods run where the blocks are."""
+
+    @property
+    def parts(self) -> Sequence[int]:
+        """The keys that `count` may give."""
 
     def count(self, view: BlockView, chunks: Chunks) -> Keyed:
         """One block's counts, as (integer key, value) records."""
@@ -60,7 +64,9 @@ def scan(
     """One scan over the codes in `keep`. Returns C1, counted unless it is given, and `counter`'s results by key."""
     database.scans += 1
     c1_rows = 0 if c1 else 1 + database.weighted
-    sums = sorted(database.reduce(partial(_count_block, keep, counter, c1_rows), partial(_finish, counter)).items())
+    tasks = -(-c1_rows * len(keep) // database.context.tuning.slice_size) + (len(counter.parts) if counter else 0)
+    count = partial(_count_block, keep, counter, c1_rows)
+    sums = sorted(database.reduce(count, partial(_finish, counter), tasks).items())
     if not c1:
         freq, *weighted = np.concatenate([part for (kind, _), part in sums if kind == _ITEMS]).reshape(-1, len(keep))
         c1 = Counts(freq, weighted[0] if weighted else freq)

@@ -90,6 +90,6 @@ def with_measured_items(loaded: LoadedInput, options: Options, known: dict[str, 
     carried = carried_values(blocks) if options.changes and count > 1 else {}
     maker = _ItemMaker(options, bins, carried, owners, vocabulary.raw.cast(pa.string()), read.first_step)
     fragments = blocks.map(partial(_ItemMaker.fragment, maker)).kept()
-    stats = fragments.reduce(_stats, _merged, unchanged, small=count <= tuning.fragments_on_driver)[0]
+    stats = fragments.reduce(_stats, _merged, unchanged, tasks=int(count > tuning.fragments_on_driver))[0]
     notes = tuple(sentinel_notes(read.readings.extremes, options))
     return replace(loaded, fragments=fragments, count=count, input_stats=replace(stats, rows=read.rows), notes=notes)

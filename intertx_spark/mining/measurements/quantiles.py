@@ -60,7 +60,7 @@ def quantiles(
 
     def scan(wanted: Mapping[Any, set[Bracket]] | None, brackets: int) -> dict[Any, ndarray]:
         most = min(max(tuning.chunks_in_a_scan // (brackets * count), _FEWEST_CHUNKS), tuning.chunks_in_a_bracket)
-        return blocks.reduce(partial(_summaries, samples, wanted, most), _stacked, unchanged, small=True)
+        return blocks.reduce(partial(_summaries, samples, wanted, most), _stacked, unchanged, tasks=0)
 
     positions = {}
     found: dict[tuple[Any, int], Bracket] = {}
