@@ -51,7 +51,7 @@ def _session(source: Any, spark: SparkSession | None) -> SparkSession:
     return spark or SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
 
 
-def _job(spark: SparkSession, prepared: PreparedInput, links: pa.Table | None) -> MiningSpec:
+def _spec(spark: SparkSession, prepared: PreparedInput, links: pa.Table | None) -> MiningSpec:
     options = prepared.options
     window, hierarchy = Window.of(options), None
     if options.region:
@@ -73,24 +73,24 @@ def _load(
     spark = resources.spark
     links, labels = read_hierarchy(spark, given)
     prepared = prepare(spark, source, given if labels is None else replace(given, label=None), dates_later=True)
-    job = _job(spark, prepared, links)
+    spec = _spec(spark, prepared, links)
     if prepared.options.label and prepared.table.facts["format"] in ("csv", "json"):
         prepared = parsed_once(prepared, resources.keep)
-    loaded = loading.load(prepared, len(job.window), resources)
+    loaded = loading.load(prepared, len(spec.window), resources)
     if loaded and (dated := as_dates(prepared, loaded.input_stats)):
-        prepared, job, loaded = dated, _job(spark, dated, links), loading.load(dated, len(job.window), resources)
-    job = job if labels is None else replace(job, options=replace(job.options, label=given.label))
-    return prepared, job, loaded, labels
+        prepared, spec, loaded = dated, _spec(spark, dated, links), loading.load(dated, len(spec.window), resources)
+    spec = spec if labels is None else replace(spec, options=replace(spec.options, label=given.label))
+    return prepared, spec, loaded, labels
 
 
 def _learned_tables(
-    prepared: PreparedInput, job: MiningSpec, items: pa.Array, labels: pa.Table | None
+    prepared: PreparedInput, spec: MiningSpec, items: pa.Array, labels: pa.Table | None
 ) -> dict[str, pa.Table]:
-    learned = {"hierarchy": job.hierarchy.links} if job.hierarchy else {}
-    if job.options.label:
+    learned = {"hierarchy": spec.hierarchy.links} if spec.hierarchy else {}
+    if spec.options.label:
         learned["labels"] = commonest_labels(prepared, items) if labels is None else labels
-        if job.hierarchy and job.hierarchy.is_product_list:
-            learned["labels"] = job.hierarchy.labels_of(items, learned["labels"])
+        if spec.hierarchy and spec.hierarchy.is_product_list:
+            learned["labels"] = spec.hierarchy.labels_of(items, learned["labels"])
     return learned
 
 
@@ -154,22 +154,22 @@ def mine(
         note = ". This first run also compiles the kernels" if never_compiled() else ""
         announce(f"Reading the input{note}")
         with resources_of(spark) as training:
-            prepared, job, loaded, labels = _load(training, source, given)
+            prepared, spec, loaded, labels = _load(training, source, given)
             item_type = to_arrow_type(prepared.row_items.item_type)
-            result = mine_loaded(loaded, job, announce) if loaded else nothing_found(job, item_type)
+            result = mine_loaded(loaded, spec, announce) if loaded else nothing_found(spec, item_type)
             notes = loaded.notes if loaded else ()
-            learned = _learned_tables(prepared, job, result.dictionary.item, labels)
+            learned = _learned_tables(prepared, spec, result.dictionary.item, labels)
             del loaded
         summary = {
             "format_version": FORMAT_VERSION,
             "intertx_version": __version__,
-            "options": job.options.recorded(),
+            "options": spec.options.recorded(),
             **prepared.learned(),
             **_with_notes_on_readings(result.summary, prepared, notes),
         }
-        if job.hierarchy or not pa.types.is_integer(item_type):
+        if spec.hierarchy or not pa.types.is_integer(item_type):
             item_type = result.dictionary.item.type
-        decoder = TableDecoder(labelled(result.dictionary, learned.get("labels")), job.options, item_type)
+        decoder = TableDecoder(labelled(result.dictionary, learned.get("labels")), spec.options, item_type)
         tables: Tables = {name: EncodedTable(name, decoder, getattr(result, name)) for name in MODEL_TABLES}
         if prepared.held_out:
             announce("Reading the held-out data")
@@ -214,8 +214,8 @@ def inspect(
     given, spark = Options.parse(options), _session(source, spark)
     with resources_of(spark) as resources, resources.running(progress, given.scratch) as announce:
         announce("Reading the input")
-        prepared, job, loaded, _ = _load(resources, source, given)
-        facts = inspect_loaded(loaded, job, announce)
+        prepared, spec, loaded, _ = _load(resources, source, given)
+        facts = inspect_loaded(loaded, spec, announce)
         return prepared.learned() | _with_notes_on_readings(facts, prepared, loaded.notes if loaded else ())
 
 

@@ -425,7 +425,8 @@ class Model:
             announce("Saving the result")
             # A Connect client's own disk is out of the executors' reach.
             cores = self._resources.driver_cores or is_connect(self._spark)
-            threads = min(cores, _MOST_WRITERS) * isinstance(location(str(path), self._spark), LocalLocation)
+            is_local = isinstance(location(str(path), self._spark), LocalLocation)
+            threads = min(int(cores), _MOST_WRITERS) if is_local else 0
             on_driver = {name: table.for_the_driver(threads) for name, table in self._tables.items()}
             tables = {name: self._frame(name) if table is None else table for name, table in on_driver.items()}
             saved = folders.save(str(path), self._spark, tables | self._learned, self.summary, overwrite, self._report)

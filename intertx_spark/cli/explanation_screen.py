@@ -28,7 +28,7 @@ def _rates(terminal: Terminal, title: str, name: str, records: list[Row], names:
         if baseline is not None:
             bar = f"{bar[: round(baseline / most * _BAR)]}|{bar[round(baseline / most * _BAR) :]}"
         counts = [f"{each[count]:,}" for count in ("antecedent_freq", "freq")]
-        rows.append([label, *counts, percent(each["rate"]), bar + " the rule" * each.get("of_rule", False)])
+        rows.append([label, *counts, percent(each["rate"]), f"{bar} the rule" if each.get("of_rule") else bar])
     terminal.heading(title)
     terminal.table([name, "X", "X and Y", "rate", ""], rows, text_last=True)
 
@@ -38,9 +38,7 @@ def _lag(record: Row) -> str:
 
 
 def show_explanation(terminal: Terminal, figures: Row, options: Options) -> None:
-    # With holes skipped, steps are not evenly spaced in time.
-    step = options.step if isinstance(options.step, str) and options.holes == "empty" else None
-    baseline = figures["baseline"]
+    step, baseline = options.step_duration, figures["baseline"]
     terminal.line()
     terminal.line(figures["rule"], "bold cyan", label="Rule      ")
     if not figures["antecedent_freq"]:

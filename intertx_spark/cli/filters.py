@@ -1,13 +1,4 @@
-"""The flags that filter a saved model's rules, for `show`, `predict` and `evaluate`.
-
-A command adds `*filter_flags()` to its parameters, and takes them out of its keywords before it starts Spark:
-
-    filters = pop_filters(flags)
-    ...
-    model = api.load(folder, spark)
-    if filters:
-        model = model.select(**filters)
-"""
+"""The flags that filter a saved model's rules, for `show`, `predict` and `evaluate`."""
 
 from dataclasses import fields
 from typing import Any

@@ -76,15 +76,13 @@ def show_rules(
     terminal: Terminal, rules: list[Row], options: Options, labels: "pa.Table | None" = None, column: str | None = None
 ) -> None:
     """`column` names one more figure to give."""
-    # With holes skipped, steps are not evenly spaced in time.
-    step = options.step if isinstance(options.step, str) and options.holes == "empty" else None
     digits = max(len(str(len(rules))), 2)
     indent = " " * (digits + 2)
     names = labels_by_item(labels)
     for rank, rule in enumerate(rules, start=1):
         terminal.line(rule["rule"], "bold cyan", label=f"{rank:>{digits}}  ", label_style="dim")
         if options.lagged and options.time:
-            terminal.line(meaning(_with_labels(rule, names), step), label=indent)
+            terminal.line(meaning(_with_labels(rule, names), options.step_duration), label=indent)
         terminal.line(training_record(rule, options), label=indent)
         terminal.line(_figures(rule), "dim", label=indent)
         if "unweighted_support" in rule:

@@ -123,8 +123,8 @@ class _Loader:
         )
 
     def _packer(self, measured: bool, may_be_small: bool) -> packing.Packer:
-        measures, resources = measures_of(self.prepared.options) * measured, self.resources
-        sent_size = self._most_on_driver * may_be_small
+        measures, resources = measures_of(self.prepared.options) if measured else [], self.resources
+        sent_size = self._most_on_driver if may_be_small else 0
         return packing.Packer(resources.tuning, measures, self._execution == "driver", resources.cores, sent_size)
 
     def _is_tiny(self, rows: Any) -> bool:

@@ -152,7 +152,7 @@ class SparkResources(ExitStack, ABC):
             with self._named_jobs() as name:
 
                 def announce(line: str) -> None:
-                    name(f"intertx: {'after ' * line.startswith('Pass')}{line}")
+                    name(f"intertx: after {line}" if line.startswith("Pass") else f"intertx: {line}")
                     if progress:
                         progress(line)
 

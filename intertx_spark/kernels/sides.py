@@ -167,18 +167,6 @@ def locate_sides(codes: ndarray, sides: Sides, trie: Trie, constraints: Candidat
 
 
 @kernel
-def locate_patterns(patterns: ndarray, trie: Trie, constraints: CandidateConstraints) -> ndarray:
-    """Each itemset's trie node, or a negative number."""
-    nodes = np.empty(len(patterns), np.int32)
-    for index in range(len(nodes)):
-        size = 0
-        while size < patterns.shape[1] and patterns[index, size] >= 0:
-            size += 1
-        nodes[index] = find(trie, constraints, patterns[index], size)
-    return nodes
-
-
-@kernel
 def side_patterns(
     codes: ndarray, sides: Sides, width: int, constraints: CandidateConstraints, slots: Slots
 ) -> tuple[ndarray, ndarray]:

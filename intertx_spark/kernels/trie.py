@@ -187,8 +187,11 @@ def join(
 
 @kernel
 def find_rows(trie: Trie, constraints: CandidateConstraints, rows: ndarray) -> ndarray:
-    """`find` for each row of a matrix with no padding."""
+    """`find` for each row of a matrix, which may be padded with -1."""
     nodes = np.empty(len(rows), np.int32)
     for row in range(len(rows)):
-        nodes[row] = find(trie, constraints, rows[row], rows.shape[1])
+        size = rows.shape[1]
+        while size and rows[row, size - 1] < 0:
+            size -= 1
+        nodes[row] = find(trie, constraints, rows[row], size)
     return nodes

@@ -61,10 +61,11 @@ def _emptiness(prepared: PreparedDatabase, options: Options, clock: Clock | None
                 "holes=skip takes them off the time axis."
             )
     if empty >= _VERY_SPARSE and options.time and prepared.spec.window.reach[0] and not options.within:
+        box = "maxspan and region" if options.region else "maxspan"
         ranges = [f"1..{max(options.spans[0], 10)}", *(f"{-span}..{span}" for span in options.spans[1:])]
         yield (
             "In data this sparse, events seldom recur at one exact gap. To ask whether B follows A at any time in a "
-            f"range, use within (such as {','.join(ranges)}) in place of maxspan{' and region' * bool(options.region)}."
+            f"range, use within (such as {','.join(ranges)}) in place of {box}."
         )
 
 

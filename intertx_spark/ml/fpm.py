@@ -45,8 +45,8 @@ class FPGrowthModel(SparkModel, FPGrowthParams, MLWritable, MLReadable["FPGrowth
     @property
     def freqItemsets(self) -> DataFrame:
         """`items` and `freq`. With weights, also the weighted `support`."""
-        weighted = Options.of_run(self._fitted.model.summary).weighted
-        return self._fitted.itemsets.select(self._side("items"), _never_null("freq"), *["support"] * weighted)
+        support = ["support"] if Options.of_run(self._fitted.model.summary).weighted else []
+        return self._fitted.itemsets.select(self._side("items"), _never_null("freq"), *support)
 
     @property
     def associationRules(self) -> DataFrame:

@@ -20,7 +20,7 @@ def suggested(model: Model, baskets: Column) -> Column:
     """The encoded items to suggest for encoded baskets. Each crosses to Python as one text, faster than an array."""
     if not model.summary["rules"]:
         return F.array().cast("array<string>")
-    sent = model._resources.send(Suggester.of(model._applier()._rule_set))
+    sent = model._resources.send(Suggester.of(model._applier().rule_set))
     opened: list[Suggester] = []  # once for all the batches of a task
 
     def suggest(texts: pd.Series) -> pd.Series:
@@ -39,7 +39,7 @@ def with_expected(model: Model, dataset: DataFrame, baskets: Column, codec: Item
     time, series = str(options.time), [*map(quoted, options.series)]
     whole_row = F.struct(*map(quoted, dataset.columns)).alias(_ROW)
     rows = dataset.select(whole_row, quoted(time), *series, baskets.alias(options.items[0]))
-    prepared = model._applier()._prepared(rows, {})
+    prepared = model._applier().prepared(rows, {})
     assert prepared.clock
     start = step_start(f"({prepared.keys()['time']})", prepared.clock, prepared.kind(time))
     keys = [F.col(name).alias(f"series_{at}") for at, name in enumerate(series)]

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -28,7 +27,7 @@ from intertx_spark.mining.database.transaction_database import TransactionDataba
 from intertx_spark.mining.database.vocabulary import Vocabulary
 from intertx_spark.mining.itemsets.params import Progress
 from intertx_spark.mining.spec import MiningSpec
-from intertx_spark.model.reloading import rule_set_of, trained_window
+from intertx_spark.model.reloading import item_type_of, rule_set_of, trained_window
 from intertx_spark.model.table_sources import EncodedTable, SavedTable
 from intertx_spark.model.tables import TableDecoder, labelled
 from intertx_spark.options.declarations import CHANGEABLE, GROUP_OF, WEIGHTS, Options
@@ -69,12 +68,10 @@ class Applier:
 
     @cached_property
     def _item_type(self) -> pa.DataType:
-        if isinstance(self.rules, EncodedTable):
-            return self.rules.form.item_type
-        return next(self.rules.pages()).take(np.arange(0)).schema.field("consequent").type.value_type.field("item").type
+        return item_type_of(self.rules.schema())
 
     @cached_property
-    def _rule_set(self) -> RuleSet:
+    def rule_set(self) -> RuleSet:
         window = trained_window(self.trained, self.summary)
         if isinstance(self.rules, EncodedTable):
             return RuleSet.of(self.rules.form.dictionary, self.rules.batches, window)
@@ -82,7 +79,7 @@ class Applier:
         return replace(rule_set, dictionary=labelled(rule_set.dictionary, self.learned.get("labels")))
 
     @cached_property
-    def _hierarchy(self) -> Hierarchy | None:
+    def hierarchy(self) -> Hierarchy | None:
         links = self.learned.get("hierarchy")
         return None if links is None else Hierarchy(links, self.trained.level, self.trained.under)
 
@@ -105,27 +102,24 @@ class Applier:
         kept["partition_column"] = partition_column
         return Options.parse(kept | given)
 
-    def _prepared(self, source: Any, given: dict[str, Any]) -> PreparedInput:
+    def prepared(self, source: Any, given: dict[str, Any]) -> PreparedInput:
         return prepare(self.spark, source, self._options(source, given), self.summary)
 
     def evaluate(self, source: Any, given: dict[str, Any], progress: Progress) -> tuple[EncodedTable, dict[str, Any]]:
         progress("Reading the test data")
-        return self.evaluate_prepared(self._prepared(source, given), progress, check_overlap=True)
+        return self.evaluate_prepared(self.prepared(source, given), progress, check_overlap=True)
 
     def evaluate_prepared(
         self, test: PreparedInput, progress: Progress, check_overlap: bool
     ) -> tuple[EncodedTable, dict[str, Any]]:
         """The rules with their figures in the test data, and the summary that goes with them."""
-        started, rule_set, options = (
-            time.perf_counter(),
-            self._rule_set,
-            replace(test.options, algorithm="auto", weight=None),
-        )
+        started, rule_set = time.perf_counter(), self.rule_set
+        options = replace(test.options, algorithm="auto", weight=None)
         test = replace(test, table=replace(test.table, options=options))
         with resources_of(self.spark) as resources:
             loaded = load(test, len(rule_set.window), resources)
             progress(f"Testing {sum(map(len, rule_set.batches)):,} rules")
-            spec = MiningSpec(options, rule_set.window, self._hierarchy)
+            spec = MiningSpec(options, rule_set.window, self.hierarchy)
             batches, facts = evaluate(loaded, rule_set, spec, self.summary.get("cycles", ()))
         overlap = _overlap(self.summary, facts["steps"], test.table.facts.get("files")) if check_overlap else None
         facts |= {"input": test.table.facts, "overlap": overlap, "seconds": round(time.perf_counter() - started, 3)}
@@ -140,19 +134,17 @@ class Applier:
         """The rows to predict from, and the step that `as_of` makes the present one."""
         asked, others = Options.parse(given), {n: v for n, v in given.items() if n not in ("as_of", "partition_column")}
         options = self._options(source, others, asked.partition_column)
-        return history(self.spark, source, options, self.summary, self._rule_set.window, asked.as_of, every_step)
+        return history(self.spark, source, options, self.summary, self.rule_set.window, asked.as_of, every_step)
 
     def predict(
         self, source: Any, given: dict[str, Any], every_step: bool, top: int | None, resources: SparkResources
     ) -> DataFrame:
         """The blocks stay in `resources`, and the predictions are made from them on demand."""
         top = None if top is None else read_value("top", whole(1, 2**31 - 1), top)
-        rule_set, (prepared, step) = self._rule_set, self._history(source, given, every_step)
+        rule_set, (prepared, step) = self.rule_set, self._history(source, given, every_step)
         (rows, names), window = named_rows(prepared, keyless_rows(prepared, resources)), rule_set.window
-        loaded, schema = (
-            load(prepared, len(window), resources, rows),
-            prediction.schema(self._item_type, len(window.reach)),
-        )
+        loaded = load(prepared, len(window), resources, rows)
+        schema = prediction.schema(self._item_type, len(window.reach))
         if (as_of := Options.parse(given).as_of) is not None and (clock := prepared.clock):
             if loaded:
                 self.said += notes.about_staleness(clock, loaded.input_stats.last_step, as_of, clock.step)
@@ -161,7 +153,7 @@ class Applier:
         if loaded is None or not rule_set.batches:
             forecasts = self.spark.createDataFrame([], from_arrow_schema(schema))
         else:
-            vocabulary = Vocabulary.of(loaded.input_stats.items, self._hierarchy, rule_set.items)
+            vocabulary = Vocabulary.of(loaded.input_stats.items, self.hierarchy, rule_set.items)
             keyed = prepared.options if prepared.options.dimensions else replace(prepared.options, basket="items")
             blocks = split_into_blocks(loaded, MiningSpec(keyed, window), vocabulary, 2 * window.reach)
             database = TransactionDatabase(*blocks, ScanContext(window, items=len(rule_set.items)), loaded.workers)

@@ -96,14 +96,14 @@ class Explanation:
 
     @staticmethod
     def of(applier: Applier, text: str, source: Any, given: dict[str, Any], resources: SparkResources) -> "Explanation":
-        rule = find_rule(applier._rule_set, text, applier.trained)
-        prepared = applier._prepared(source, given)
+        rule = find_rule(applier.rule_set, text, applier.trained)
+        prepared = applier.prepared(source, given)
         with reading_rows():
             rows, names = _named_rows(prepared, resources)
         options = replace(prepared.options, algorithm="auto")
         if not (options.dimensions or options.basket):
             options = replace(options, basket="items")
-        spec = MiningSpec(options, rule.window, applier._hierarchy)
+        spec = MiningSpec(options, rule.window, applier.hierarchy)
         loaded = load(prepared, len(rule.window), resources, rows)
         explainer = Explainer.of(rule, options.edges == "complete")
         return Explanation(rule, explainer, prepared, spec, loaded, names, resources)

@@ -86,7 +86,7 @@ def _allowed_for(facts: Row, options: Options) -> str:
         near = f"the rate within {counted(facts['shuffle_steps'], 'cell')} along {options.dimensions[0]}"
     crowd = ["what the other series did at that step"] if facts["crowd"] else []
     *others, last = [*(_cycle(cycle, options) for cycle in facts["cycles"]), *crowd, near]
-    listed = f"{', '.join(others)}{',' * (len(others) > 1)} and {last}" if others else last
+    listed = f"{', '.join(others)}{',' if len(others) > 1 else ''} and {last}" if others else last
     return listed if facts["cycles"] else f"{listed}. It allows for no cycle"
 
 
@@ -114,7 +114,7 @@ def circumstances(options: Options) -> str:
 
 
 def _against(share: float, baseline: float | None, options: Options, weighted: bool) -> str:
-    held = f"held {percent(share)} of the time{', by weight' * weighted}"
+    held = f"held {percent(share)} of the time{', by weight' if weighted else ''}"
     return held if baseline is None else f"{held}; usually {percent(baseline)} {circumstances(options)}"
 
 

@@ -13,7 +13,7 @@ from intertx_spark.errors import IntertxError, listing
 from intertx_spark.items.patterns import Pattern, display_names
 from intertx_spark.mining.apply.scores import SCORE_COLUMNS, rank_keys, scores
 from intertx_spark.options.filters import Filters
-from intertx_spark.storage.saved import Page, RulePage
+from intertx_spark.storage.saved import Page, sides
 
 SCORE = "score"
 BATCH_ROWS = 1 << 16
@@ -131,12 +131,6 @@ def matching_rows(page: Page, filters: Filters, labels: pa.Table | None) -> np.n
                 kept &= _matches(lists, (pattern,), labels) > 0
             rows = rows[kept]
     return rows
-
-
-def sides(page: Page, name: str, rows: np.ndarray) -> pa.Array:
-    """The antecedents or the consequents of those rows."""
-    lists = page.sides(name, rows) if isinstance(page, RulePage) else page.take(rows)[name]
-    return lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists
 
 
 def _matches(lists: pa.Array, patterns: tuple[str, ...], labels: pa.Table | None) -> np.ndarray:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from intertx_spark.mining.apply.scores import SCORE_COLUMNS, rank_keys, scores
-from intertx_spark.storage.saved import Page, RulePage, SavedPage
+from intertx_spark.storage.saved import Page, SavedPage, sides
 
 _BATCH_ROWS = 1 << 17
 _FIRST_BATCH_ROWS = 256
@@ -54,9 +54,9 @@ class _TopRules:
             bars = self.capped["key"].take(pc.index_in(consequents, self.capped["consequent"].combine_chunks()))
             hopeful = key[rows] >= bars.fill_null(-np.inf).to_numpy()
             if len(rows := rows[hopeful]):
-                sides = consequents.filter(hopeful), _items(page, "antecedent", rows, not self.every_lag)
+                items = consequents.filter(hopeful), _items(page, "antecedent", rows, not self.every_lag)
                 self.pages[number] = page
-                self._admit(pa.table([key[rows], *sides, np.full(len(rows), number), rows], schema=_CANDIDATE))
+                self._admit(pa.table([key[rows], *items, np.full(len(rows), number), rows], schema=_CANDIDATE))
             # Only whole rows can break ties, so many of them must be fetched to bound the memory.
             if len(self.candidates) > self.count + _BATCH_ROWS:
                 self.fetch_best()
@@ -77,8 +77,8 @@ class _TopRules:
         ties = pa.table({"key": rules["key"], "length": length, "rule": rules["rule"]})
         order = pc.sort_indices(ties, [("key", "descending"), ("length", "ascending"), ("rule", "ascending")])
         nowhere = np.full(len(rules), _FETCHED)
-        sides = _item_sets(rules["consequent"]), _item_sets(rules["antecedent"])
-        pool = pa.table([rules["key"], *sides, nowhere, nowhere], schema=_CANDIDATE).take(order)
+        items = _item_sets(rules["consequent"]), _item_sets(rules["antecedent"])
+        pool = pa.table([rules["key"], *items, nowhere, nowhere], schema=_CANDIDATE).take(order)
         distinct = np.flatnonzero(self._leaders(pool) == np.arange(len(pool)))
         chosen = distinct[places_in_group(self._groups(pool)[distinct]) < self.cap][: self.count]
         self.best, self.candidates, self.pages = rules.take(order.take(chosen)), pool.take(chosen), {}
@@ -129,7 +129,7 @@ def _fetch(page: Page, candidates: pa.Table) -> pa.Table:
 def _items(page: Page, side: str, rows: np.ndarray, needed: bool) -> pa.Array:
     if not (needed and len(rows)):
         return pa.repeat("", len(rows))
-    return _item_sets(page.sides(side, rows) if isinstance(page, RulePage) else page.take(rows)[side])
+    return _item_sets(sides(page, side, rows))
 
 
 def _codes(texts: pa.ChunkedArray) -> np.ndarray:
@@ -145,9 +145,9 @@ def places_in_group(group: np.ndarray) -> np.ndarray:
     return place
 
 
-def _item_sets(sides: pa.Array | pa.ChunkedArray) -> pa.Array:
+def _item_sets(lists: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A text for each side, the same for sides that name the same items at any offsets."""
-    lists = sides.combine_chunks() if isinstance(sides, pa.ChunkedArray) else sides
+    lists = lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists
     items = lists.flatten().field("item").cast(pa.string())
     if len(items) == len(lists):
         return items

@@ -36,6 +36,10 @@ def trained_window(options: Options, summary: dict[str, Any]) -> Window:
     return replace(window, origin_in_range=False) if summary.get("ranges_skip_origin") else window
 
 
+def item_type_of(rules: pa.Schema) -> pa.DataType:
+    return rules.field("consequent").type.value_type.field("item").type
+
+
 def _arrays(table: pa.Table, options: Options, window: Window, more: Sequence[str]) -> _PageArrays:
     sides = [table[name].combine_chunks() for name in ("antecedent", "consequent")]
     x_size, y_size = (pc.list_value_length(side).to_numpy().astype(np.int64) for side in sides)
@@ -54,7 +58,7 @@ def _arrays(table: pa.Table, options: Options, window: Window, more: Sequence[st
     encoded = entries.field("item").dictionary_encode()
     item, slot = np.full((2, len(table), int(column.max()) + 1), -1, np.int32)
     item[row, column], slot[row, column] = encoded.indices.to_numpy(), window.slot_of(low, high)
-    names = [*_STORED, "baseline", *more] + ["unweighted_support"] * options.weighted
+    names = [*_STORED, "baseline", *more, *(["unweighted_support"] if options.weighted else [])]
     columns = {name: table[name].to_numpy() for name in names}
     return _PageArrays(encoded.dictionary, item, slot, ((1 << y_size) - 1) << x_size, columns)
 
@@ -96,7 +100,7 @@ def encoded_rules(
     pages: Iterable[Page], schema: pa.Schema, summary: dict[str, Any], labels: pa.Table | None
 ) -> EncodedTable:
     """Saved rules with all their columns, as the table of a model that was just mined or evaluated."""
-    options, item_type = Options.of_run(summary), schema.field("consequent").type.value_type.field("item").type
+    options, item_type = Options.of_run(summary), item_type_of(schema)
     window = trained_window(options, summary)
     tests = [name for name in schema.names if name in (*TEST_COUNTS, *TEST_SHARES)]
     old = tuple(name for name in schema.names if name.startswith("old_"))

@@ -1,15 +1,4 @@
-"""A model's rules and summary, cut down to the rules that pass some filters.
-
-`Model.select` is, with `Filters` from options/filters.py:
-
-    @takes_options(Filters)
-    def select(self, **filters: Any) -> "Model":
-        rules, summary = selected(self._tables["rules"], self.summary, self._learned.get("labels"), filters)
-        return Model(self._spark, summary, {**self._tables, "rules": rules}, self._learned)
-
-`Model.links` is `links_frame(self._spark, self._resources, self._tables["rules"], self.summary, labels)`, from
-model/table_sources.py.
-"""
+"""A model's rules and summary, cut down to the rules that pass some filters."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -186,6 +186,11 @@ class Options:
         return given if self.time else (0, *given)
 
     @property
+    def step_duration(self) -> str | None:
+        """The step, if it is a length of time. With holes skipped, steps are not evenly spaced."""
+        return self.step if isinstance(self.step, str) and self.holes == "empty" else None
+
+    @property
     def lagged(self) -> bool:
         return bool(self.within) or any(values.several(self.maxspan))
 

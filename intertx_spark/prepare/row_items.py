@@ -23,9 +23,10 @@ class RowItems:
 
     def _scalar(self, option: str, column: str, kind: T.DataType) -> T.DataType:
         if isinstance(kind, T.ArrayType | T.MapType | T.StructType | T.BinaryType):
+            arrays = ", one in a row or an array of them" if option == "items" else ""
             raise IntertxError(
                 f"{option} column {column!r} is of type {self.kinds[column].simpleString()}. It must hold text or "
-                f"numbers{', one in a row or an array of them' * (option == 'items')}: make such a column with derive."
+                f"numbers{arrays}: make such a column with derive."
             )
         return kind
 
@@ -82,7 +83,7 @@ class RowItems:
         cells = {column: self._cell(column, item) for column in self.options.items}
         single = [cell for column, cell in cells.items() if not self._is_list(column)]
         lists = [f"coalesce({cell}, array())" for column, cell in cells.items() if self._is_list(column)]
-        return lists + [f"array({', '.join(single)})"] * bool(single)
+        return [*lists, f"array({', '.join(single)})"] if single else lists
 
     def own(self) -> str:
         """The `items` columns: one item, or an array."""

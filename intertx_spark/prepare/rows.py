@@ -92,7 +92,9 @@ class PreparedInput:
     def naming_columns(self) -> list[str]:
         """The columns that tell series, or baskets, apart."""
         options = self.options
-        return [*options.series, options.basket] if options.basket else [*options.series] * bool(options.dimensions)
+        if options.basket:
+            return [*options.series, options.basket]
+        return [*options.series] if options.dimensions else []
 
     def series_keys(self, columns: list[str]) -> dict[str, str]:
         """A series or basket is identified by a 128-bit hash of its columns, or by the value of one integer column."""
@@ -150,7 +152,7 @@ class PreparedInput:
     def rows(self) -> DataFrame:
         """The columns that mining/database/packing.py describes."""
         options, columns, items = self.options, self.keys(), self.row_items
-        if faults := items.faulty() + [quoted(FAULTY)] * (FAULTY in self.kinds):
+        if faults := items.faulty() + ([quoted(FAULTY)] if FAULTY in self.kinds else []):
             columns["faulty"] = any_of(faults)
         if not options.makes_items:
             return _selected(self.frame, columns | {"items": items.own()})
@@ -228,9 +230,10 @@ def _cut(table: Table, learned: dict[str, Any] | None, reopen: Opener | None = N
     frame, options = table.frame, table.options
     if not (options.items or options.makes_items):
         columns = listing(name for name in frame.columns if name != FAULTY)
+        is_csv = table.facts.get("format") == "csv"
         raise IntertxError(
             f"Give items, or make them with categories, flags, bins or changes. The columns are: {columns}."
-            + " If those are the items of a first basket, use format=baskets." * (table.facts.get("format") == "csv")
+            + (" If those are the items of a first basket, use format=baskets." if is_csv else "")
         )
     known = {"bins": learned["bins"]} if learned and "bins" in learned else {}
     if not options.time:

@@ -20,7 +20,7 @@ from intertx_spark.readers.types.numeric_times import DATES, EPOCHS, FACT, PLAIN
 
 def _converted(table: Table, time: str, conversion: Conversion, checks: list[RowCheck]) -> Table:
     """The table with another time column. Rows that were FAULTY stay so, and are explained first."""
-    earlier = [RowCheck(FAULTY, "''", lambda *_: "")] * (FAULTY in table.frame.columns)
+    earlier = [RowCheck(FAULTY, "''", lambda *_: "")] if FAULTY in table.frame.columns else []
     raw = RawInput(table.frame, {}, earlier + checks)
     frame, all_checks = converted(raw, {time: conversion})
     own = all_checks[len(earlier) :]

@@ -32,7 +32,9 @@ def _distinct_names(groups: Iterable[Group], products: set[str], columns: Sequen
     while waiting:
         # Paths can read alike to their ends, if their blank cells differ. Those are numbered.
         numbered = detail > len(columns)
-        tried = [qualified(group, detail) + f" #{at + detail}" * numbered for at, group in enumerate(waiting)]
+        tried = [
+            qualified(group, detail) + (f" #{at + detail}" if numbered else "") for at, group in enumerate(waiting)
+        ]
         uses = Counter(tried)
         names |= {g: name for g, name in zip(waiting, tried, strict=True) if uses[name] == 1 and name not in taken}
         taken.update(tried)

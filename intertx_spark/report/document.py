@@ -87,7 +87,7 @@ def render(summary: dict[str, Any], pages: Callable[[], Iterable[Page]], labels:
             "timed": timed(options),
             "space": [[name, float(size)] for name, size in options.space.items()],
             "circumstances": circumstances(options),
-            "duration": options.step if isinstance(options.step, str) and options.holes == "empty" else None,
+            "duration": options.step_duration,
             "step": step(options),
             "tested": "evaluation" in summary,
             "weighted": options.weighted,

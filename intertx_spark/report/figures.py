@@ -45,8 +45,8 @@ def strength(rules: list[Row], sample: list[Row]) -> Chart | None:
     if grey := unjudged + sample:
         dots = {"color": _GREY, "size": 5, "opacity": 0.5}
         traces.insert(0, _points(grey, "support", "confidence", "other rules", dots, _training_hover))
-        kinds = [f"{len(unjudged):,} with no baseline"] * bool(unjudged)
-        kinds += [f"{len(sample):,} drawn at random from all"] * bool(sample)
+        kinds = [f"{len(unjudged):,} with no baseline"] if unjudged else []
+        kinds += [f"{len(sample):,} drawn at random from all"] if sample else []
         caption += f" In grey are {' and '.join(kinds)}."
     spec = plot(traces, share_axis("Support"), share_axis("Confidence"))
     return Chart("strength", "Confidence against support", caption + " Click a point to see its rule.", spec)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from intertx_spark.mining.apply.scores import SCORE_COLUMNS, rank_keys
 from intertx_spark.model.ranking import places_in_group
 from intertx_spark.report.rows import page_bytes
-from intertx_spark.storage.saved import Page, RulePage
+from intertx_spark.storage.saved import Page, sides
 
 MOST_PER_ITEM = 25
 _MOST_HELD = 200_000  # places in all the lists, beyond the first of each
@@ -98,8 +98,7 @@ class _Lists:
         each rule, which breaks ties so that the order of the pages does not matter."""
         rules, lists, tie = [], [], np.zeros(len(rows), np.int64)
         for side, name in enumerate(_SIDES):
-            column = page.sides(name, rows) if isinstance(page, RulePage) else page.take(rows)[name]
-            column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+            column = sides(page, name, rows)
             items, *offsets = column.flatten().flatten()
             encoded = items.dictionary_encode()
             names, at = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()

@@ -38,6 +38,12 @@ class RulePage(Page, Protocol):
     def sides(self, name: str, row_indexes: np.ndarray) -> pa.Array | pa.ChunkedArray: ...
 
 
+def sides(page: Page, name: str, rows: np.ndarray) -> pa.Array:
+    """The antecedents or the consequents of those rows."""
+    lists = page.sides(name, rows) if isinstance(page, RulePage) else page.take(rows)[name]
+    return lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists
+
+
 class SavedResult:
     """A saved result. It keeps no file open, and finds each file in the staging folder or in its final place."""
 

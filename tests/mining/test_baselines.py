@@ -234,7 +234,7 @@ def test_a_task_gathers_by_the_number_of_items_not_of_rows(monkeypatch):
 
     monkeypatch.setattr(firings, "_run_group", counted)
     monkeypatch.setattr(
-        firings.RuleSides, "of", lambda *given, of=firings.RuleSides.of: of(*given[:2], given[2] / 1000)
+        firings.RulePatterns, "of", lambda *given, of=firings.RulePatterns.of: of(*given[:2], given[2] / 1000)
     )
     mine_loaded(loaded, MiningSpec(options, Window.of(options), tuning=Tuning(occurrences_at_once=1000)), print)
     assert gathered[0] >= 4  # the 500 rows hold 5,000 items

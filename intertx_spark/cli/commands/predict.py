@@ -42,10 +42,11 @@ _REASONS = ("item", "rule", "confidence", "lift", "came_true", "known_at", "step
 
 
 def _most_confident(predictions: "DataFrame", count: int, zone: str) -> list[Row]:
-    """Spark formats the times, since Python would put them in this machine's zone."""
     from pyspark.sql import functions as F
 
-    row = F.to_json(F.struct("*"), {"ignoreNullFields": "false", "timeZone": zone}).alias("row")
+    from intertx_spark.model.explanation_figures import as_json
+
+    row = as_json(zone).alias("row")
     first = predictions.select("confidence", row).orderBy(F.desc("confidence"), "row").limit(count)
     return [json.loads(each.row) for each in first.collect()]
 

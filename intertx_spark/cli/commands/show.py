@@ -95,16 +95,16 @@ def _show_links(terminal: Terminal, links: list[dict[str, Any]], options: Option
     if not links:
         return
     formats = {"extra_hits": ",.1f", "freq": ",", **({column: ",.7g"} if column else {})}
-    tested = "q_value" in links[0]
+    tested = ["certified"] if "q_value" in links[0] else []
     rows = [
         [
             *("null" if link[name] is None else format(link[name], form) for name, form in formats.items()),
             *map(percent, (link["confidence"], link["baseline"])),
-            *["yes" if is_certified(link.get("q_value")) else "no"] * tested,
+            *("yes" if is_certified(link["q_value"]) else "no" for _ in tested),
             link["rule"],
         ]
         for link in links
     ]
-    terminal.table([*formats, "confidence", "baseline", *["certified"] * tested, "best rule"], rows, text_last=True)
-    weighted = " They, the confidence and the baseline are by weight." * options.weighted
+    terminal.table([*formats, "confidence", "baseline", *tested, "best rule"], rows, text_last=True)
+    weighted = " They, the confidence and the baseline are by weight." if options.weighted else ""
     terminal.line(f"Extra hits are the times that a rule held, less those that its baseline expects.{weighted}", "dim")

@@ -1,4 +1,4 @@
-"""What `intertx evaluate` and `intertx predict` share: their flags, and a saved model opened on Spark."""
+"""What `evaluate`, `predict` and `explain` share: their flags, and a saved model opened on Spark."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager

@@ -64,7 +64,8 @@ def _readings(table: pa.Table, rows: Transactions, measures: Sequence[Measure]) 
         times = (moment.cast(pa.int64()) if pa.types.is_timestamp(moment.type) else moment).fill_null(0).to_numpy()
     wanted = table["wanted"].to_numpy() if "wanted" in table.column_names else slice(None)
     stats = ReadingStats(owners, [extremes(of_measure[wanted]) for of_measure in values])
-    return Readings.of(rows, values, times, measures), stats, [rows.keys[-1], *values, *[times] * (times is not None)]
+    columns = [rows.keys[-1], *values, *([] if times is None else [times])]
+    return Readings.of(rows, values, times, measures), stats, columns
 
 
 def _pack_table(table: pa.Table, partition: int, first_row: int, measures: Sequence[Measure], stored: bool) -> Packed:

@@ -42,7 +42,8 @@ class Window:
     def of(options: Options) -> "Window":
         if not options.within:
             return Window.box(options.spans)
-        window = Window.ranges([[(0, 0)] * (not options.time) + range_ends(text) for text in options.within])
+        no_time = [] if options.time else [(0, 0)]
+        window = Window.ranges([no_time + range_ends(text) for text in options.within])
         return replace(window, origin_in_range=not options.space and bool(window.slots.low[1, 0] == 0))
 
     @staticmethod

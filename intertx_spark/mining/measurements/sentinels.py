@@ -42,5 +42,5 @@ def sentinel_notes(by_measure: Sequence[ndarray], options: Options) -> Iterator[
         yield (
             f"{value:.15g} is an extreme value of {', '.join(map(repr, holders[:3]))}{more}, and looks like a code for "
             "no reading. It counts as a real value. If it is none in any column that makes items, "
-            f"{'also ' * bool(options.missing)}give missing={value:.15g}."
+            f"{'also ' if options.missing else ''}give missing={value:.15g}."
         )

@@ -9,8 +9,8 @@ import numpy as np
 from numpy import ndarray
 
 from intertx_spark.kernels.counting import LOW_BITS, Frames, Kinds, Program, count_frames
-from intertx_spark.kernels.sides import Sides, Slots, locate_patterns, locate_sides, side_patterns
-from intertx_spark.kernels.trie import CandidateConstraints
+from intertx_spark.kernels.sides import Sides, Slots, locate_sides, side_patterns
+from intertx_spark.kernels.trie import CandidateConstraints, find_rows
 from intertx_spark.mining.arrays import group_rows, offsets, padded
 from intertx_spark.mining.database.block_view import BlockView, Points
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
@@ -140,7 +140,7 @@ class SupportIndex:
         """A frequent itemset is counted only near the ends, with its margin and without, to learn what it loses."""
         number, example = group_rows([*patterns.T, *margin.T])
         patterns, margin = patterns[example], margin[example]
-        nodes = locate_patterns(patterns, self.itemsets.trie, self.constraints)
+        nodes = find_rows(self.itemsets.trie, self.constraints, patterns)
         is_known = (nodes > 0) & (not database.weighted)  # a margin moves the point whose weight counts
         known = np.flatnonzero(is_known)
         rows = np.append(np.arange(len(patterns)), known)

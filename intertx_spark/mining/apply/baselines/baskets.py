@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from intertx_spark.mining.apply.baselines.firings import Gathered, RuleSides, for_each_group
+from intertx_spark.mining.apply.baselines.firings import Gathered, RulePatterns, for_each_group
 from intertx_spark.mining.apply.baselines.significance import Evidence
 from intertx_spark.mining.apply.baselines.sizes import CLASS_RATIO, CLASSES, count_by_size
 from intertx_spark.mining.arrays import group_rows, offsets, padded, ragged_range
@@ -21,7 +21,7 @@ def _size_classes(sizes: ndarray) -> ndarray:
     return np.minimum(np.log(np.maximum(sizes, 1)) / np.log(CLASS_RATIO), CLASSES - 1).astype(np.int64)
 
 
-def _habits(sides: RuleSides, gathered: Gathered, in_group: ndarray) -> tuple[ndarray, ndarray]:
+def _habits(sides: RulePatterns, gathered: Gathered, in_group: ndarray) -> tuple[ndarray, ndarray]:
     """The group's rules, and sums over their firings: of the rate by size, of that times the factor, and its square."""
     size_class, owner = _size_classes(gathered.sizes), group_rows([gathered.keys[0] >> BASKET_BITS])[0]
     kinds, copies = np.unique(owner * CLASSES + size_class, return_counts=True)
@@ -63,7 +63,7 @@ class BasketBaselines:
     occurrences: int  # of all items
     has_series: bool
 
-    def evidence(self, sides: RuleSides, firings: ndarray, hits: ndarray) -> Evidence:
+    def evidence(self, sides: RulePatterns, firings: ndarray, hits: ndarray) -> Evidence:
         """`firings` and `hits` are by rule."""
         counts = count_by_size(self.database, padded([sides.antecedents, sides.consequents]), _size_classes)
         counts = counts[counts[:, -1] > 0]

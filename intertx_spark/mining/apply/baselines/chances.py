@@ -18,7 +18,7 @@ from intertx_spark.kernels.baseline import (
     fill_step_function,
     sum_chances,
 )
-from intertx_spark.mining.apply.baselines.firings import Gathered, RuleSides
+from intertx_spark.mining.apply.baselines.firings import Gathered, RulePatterns
 from intertx_spark.mining.apply.baselines.lists import Lists
 from intertx_spark.mining.arrays import offsets, ranges
 from intertx_spark.mining.database.window import Window, grid
@@ -166,7 +166,7 @@ class Surroundings:
 class ChanceSums:
     """The task for a group of consequents. It gives their rules, and the kernel's sums for those."""
 
-    sides: RuleSides
+    sides: RulePatterns
     shifts: Shifts
     wanted: ndarray  # by rule and shift
     window: Window

@@ -115,7 +115,7 @@ def _found_lengths(signals: ndarray, width: int, shortest: float) -> list[float]
             found.append(steps)
     strongest = max(strength, key=strength.__getitem__, default=0)
     inside = any(known % strongest == 0 and strength[strongest] > 2 * strength[known] for known in found)
-    return found + [strongest] * inside
+    return [*found, strongest] if inside else found
 
 
 def _found(database: TransactionDatabase, first: int, last: int) -> list[float]:

@@ -10,7 +10,7 @@ from numpy import ndarray
 from intertx_spark.clock import DAY, Clock
 from intertx_spark.mining.apply.baselines.baskets import BasketBaselines
 from intertx_spark.mining.apply.baselines.cycles import Name, cycles_for
-from intertx_spark.mining.apply.baselines.firings import RuleSides
+from intertx_spark.mining.apply.baselines.firings import RulePatterns
 from intertx_spark.mining.apply.baselines.series import SeriesBaselines
 from intertx_spark.mining.apply.baselines.significance import Evidence
 from intertx_spark.mining.apply.baselines.sizes import same_step_baselines
@@ -59,7 +59,7 @@ class Baselines:
         firings, hits = firings.astype(float), hits.astype(float)
         share = (_FIRINGS_FOR_A_TEST if tested else _FIRINGS_FOR_A_BASELINE) / np.maximum(firings, 1)
         share = np.maximum(share, tested * _HITS_FOR_A_TEST / np.maximum(hits, 1))
-        sides = RuleSides.of(self.database, rule_set, share)
+        sides = RulePatterns.of(self.database, rule_set, share)
         if isinstance(self.method, BasketBaselines):
             evidence = self.method.evidence(sides, firings, hits)
         else:

@@ -32,7 +32,7 @@ def _distinct(rows: ndarray) -> tuple[ndarray, ndarray]:
 
 
 @dataclass(frozen=True)
-class RuleSides:
+class RulePatterns:
     """Some rules. Each side is a row of codes that starts at its own first item, and is stored once."""
 
     antecedents: ndarray
@@ -44,7 +44,7 @@ class RuleSides:
     offsets: ndarray  # as in kernels.baseline.Firings
 
     @staticmethod
-    def of(database: TransactionDatabase, rule_set: RuleSet, kept_share: ndarray) -> "RuleSides":
+    def of(database: TransactionDatabase, rule_set: RuleSet, kept_share: ndarray) -> "RulePatterns":
         """For a set of one batch. At least `kept_share` of each rule's firings is kept."""
         [batch], window, supports = rule_set.batches, rule_set.window, rule_set.supports(database)
         splits, items = rule_set.splits(batch), len(rule_set.items)
@@ -60,7 +60,7 @@ class RuleSides:
         antecedents, antecedent = _distinct(np.column_stack([halvings, lags, patterns[0]]))
         consequents, consequent = _distinct(patterns[1])
         moves = np.stack([-anchors[0], anchors[1], *margins], axis=1)
-        return RuleSides(
+        return RulePatterns(
             antecedents[:, 2:], antecedents[:, 0], antecedents[:, 1], consequents, antecedent, consequent, moves
         )
 
@@ -112,7 +112,7 @@ def _draws(view: BlockView) -> ndarray:
     return (hashed >> np.uint64(11)) * 2.0**-53
 
 
-def _sampled_firings(view: BlockView, sides: RuleSides, mean_weight: float) -> Lists:
+def _sampled_firings(view: BlockView, sides: RulePatterns, mean_weight: float) -> Lists:
     """A heavy origin is the likelier to be in a sample, and weighs the less there."""
     patterns, halvings, lags = sides.antecedents, sides.halvings, sides.lags
     origins, weighted, nothing = view.origins, view.context.weighting is not None, np.zeros(0, np.int64)
@@ -157,7 +157,7 @@ def _item_occurrences(view: BlockView, items: ndarray) -> Callable[[ndarray], Li
     return lists
 
 
-def _list_block(sides: RuleSides, group: ndarray, mean_weight: float, view: BlockView) -> Iterator[tuple[int, Any]]:
+def _list_block(sides: RulePatterns, group: ndarray, mean_weight: float, view: BlockView) -> Iterator[tuple[int, Any]]:
     """`group` is by consequent."""
     if not len(transactions := view.transactions):
         return
@@ -196,7 +196,7 @@ def _as_is(result: Any) -> Any:
 
 def for_each_group(
     database: TransactionDatabase,
-    sides: RuleSides,
+    sides: RulePatterns,
     firings: ndarray,
     occurrences: int,
     task: Callable[[Gathered, ndarray], Any],

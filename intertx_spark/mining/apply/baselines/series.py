@@ -25,7 +25,7 @@ from intertx_spark.kernels.baseline import (
 )
 from intertx_spark.mining.apply.baselines.chances import ChanceSums
 from intertx_spark.mining.apply.baselines.cycles import Cycle
-from intertx_spark.mining.apply.baselines.firings import RuleSides, for_each_group
+from intertx_spark.mining.apply.baselines.firings import RulePatterns, for_each_group
 from intertx_spark.mining.apply.baselines.significance import Evidence
 from intertx_spark.mining.arrays import offsets
 from intertx_spark.mining.database.transaction_database import TransactionDatabase
@@ -101,7 +101,7 @@ class SeriesBaselines:
         ][:_MOST_ROTATIONS]
         return [(distance, period, 0, 0) for _, distance in moves], np.array([number for number, _ in moves], int)
 
-    def evidence(self, sides: RuleSides, firings: ndarray, tested: bool) -> Evidence:
+    def evidence(self, sides: RulePatterns, firings: ndarray, tested: bool) -> Evidence:
         """`firings` is by rule. The dispersion is measured only for rules that are `tested`."""
         context, kept = self.database.context, np.maximum(firings / 2.0 ** sides.halvings[sides.antecedent], 1)
         starts = offsets(np.array([len(cycle.calendar) for cycle in self.cycles], int))

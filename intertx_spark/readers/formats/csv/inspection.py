@@ -120,7 +120,7 @@ class CsvInspection:
     def _may_end_in_quotes(self, text: str, dialect: Dialect) -> bool:
         """Whether some line does. It also notes commas in numbers, so that most text is searched once or never."""
         quoted = bool(dialect.quote) and dialect.quote in text
-        patterns = [dialect.open_line(possessive=False)] * quoted
+        patterns = [dialect.open_line(possessive=False)] if quoted else []
         if not self.commas and (quoted if dialect.delimiter == "," else "," in text):
             patterns.append(dialect.comma_in_number())
         if not (patterns and _holds(text, "|".join(patterns))):
