@@ -2,7 +2,7 @@
 
 import pickle
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pytest
 
 from intertx_spark.clock import Clock, Span
 from intertx_spark.mining.bag import MemoryBag
+from intertx_spark.mining.database.fragments import Sample
 from intertx_spark.mining.database.transactions import Transactions
 from intertx_spark.mining.miner import mine_loaded
 from intertx_spark.mining.tuning import Tuning
@@ -104,6 +105,14 @@ def test_only_input_in_no_order_is_shuffled_in_two_steps(monkeypatch, ordered, s
     with tuned(Tuning(fragment_size=1000, few_pieces=500)):
         assert mined(table, options, blocks=40)[0] == expected
     assert len(calls) == shuffles
+
+
+def test_a_sample_stays_even_through_a_thousand_merges():
+    keys = np.arange(1_000_000).reshape(1000, 1, 1000)
+    parts = (Sample(each, np.ones(1000), each[:, 0], each[:, -1]) for each in keys)
+    sample = reduce(lambda some, more: Sample.merge([some, more]), parts)
+    assert len(np.unique(sample.keys)) == len(sample.share) <= 200_000
+    assert np.bincount(sample.keys[0] // 1000, sample.share) == pytest.approx(np.full(1000, 1000), rel=0.05)
 
 
 def test_remembering_chances_changes_no_baseline():

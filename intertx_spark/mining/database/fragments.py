@@ -42,21 +42,26 @@ class Sample:
     @staticmethod
     def of(transactions: Transactions, measures: int = 0) -> "Sample":
         keys, sizes = transactions.keys, transactions.sizes + (1.0 + measures)
-        return Sample(keys, sizes, keys.min(axis=1), keys.max(axis=1)).thinned(_SAMPLE_OF_FRAGMENT)
+        # Rows may take their series in turn, so even strides could meet the same series each time.
+        places = np.random.default_rng(0).random(_SAMPLE_OF_FRAGMENT)
+        return Sample(keys, sizes, keys.min(axis=1), keys.max(axis=1)).thinned(_SAMPLE_OF_FRAGMENT, places)
 
-    def thinned(self, most: int) -> "Sample":
+    def thinned(self, most: int, places: ndarray | float) -> "Sample":
+        """One key from each of `most` equal strides. `places` says where in its stride, from 0 to 1."""
         if len(self.share) <= most:
             return self
         running = np.cumsum(self.share)
         stride = running[-1] / most
-        rows = np.searchsorted(running, (np.arange(most) + np.random.default_rng(0).random(most)) * stride)
+        rows = np.searchsorted(running, (np.arange(most) + places) * stride)
         return Sample(self.keys[:, rows], np.full(most, stride), self.low, self.high)
 
     @staticmethod
     def merge(parts: Sequence["Sample"]) -> "Sample":
         keys, share = np.hstack([part.keys for part in parts]), np.hstack([part.share for part in parts])
         low, high = np.min([part.low for part in parts], axis=0), np.max([part.high for part in parts], axis=0)
-        return Sample(keys, share, low, high).thinned(_SAMPLE_OF_ALL)
+        # A sample may be merged thousands of times. So it is thinned seldom, in even strides, which draw no key twice.
+        merged = Sample(keys, share, low, high)
+        return merged.thinned(_SAMPLE_OF_ALL, 0.5) if len(share) > 2 * _SAMPLE_OF_ALL else merged
 
 
 @dataclass
