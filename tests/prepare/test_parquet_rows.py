@@ -77,7 +77,9 @@ def test_files_may_store_one_type_in_different_ways(spark, tmp_path):
     frame = spark.read.schema("at timestamp_ntz, item string, lists array<string>, value double").parquet(str(tmp_path))
     changes = {"time": "at", "step": "1s", "changes": {"value": 1}, "items": None}
     for options in {"items": "item"}, {"items": "lists"}, {"categories": "item"}, changes:
-        assert parquet_rows(prepare(spark, frame, Options.parse(options)))
+        # PySpark 3.5 has no type for Arrow's large lists, so Spark reads those files.
+        by_arrow = options.get("items") != "lists" or not spark.version.startswith("3.")
+        assert bool(parquet_rows(prepare(spark, frame, Options.parse(options)))) == by_arrow
         ours, sparks = (itx.mine(rows, min_count=1, **options) for rows in (frame, frame.limit(99)))
         assert sorted(ours.itemsets.collect()) == sorted(sparks.itemsets.collect()) != []
 
