@@ -30,9 +30,8 @@ _ONE, _NONE = np.ones(1, np.int64), np.zeros(0, np.int64)
 def _in_order(points: ndarray, heights: ndarray, size: int) -> tuple[ndarray, ndarray]:
     """Ascending points with their heights, which may be one for all. If points abound, equal ones are added up."""
     if len(points) > size:
-        return np.arange(size + 1), np.bincount(points, np.broadcast_to(heights, len(points)), size + 1).astype(
-            np.int64
-        )
+        summed = np.bincount(points, np.broadcast_to(heights, len(points)), size + 1)
+        return np.arange(size + 1), summed.astype(np.int64)
     if len(heights) > 1:
         return points[order := np.argsort(points)], heights[order]
     return np.sort(points) if (points[1:] < points[:-1]).any() else points, heights
@@ -155,10 +154,8 @@ class Surroundings:
                 np.searchsorted(self.columns.first_column, column, "right") - 1 if len(self.columns.steps) else _NONE
             )
             crowd = self._over_steps(series, time, time + ends - starts)
-        lags, known = (
-            (int(low.min()), int(high.max())),
-            np.zeros(self.size if remembered else 1),
-        )
+        lags = int(low.min()), int(high.max())
+        known = np.zeros(self.size if remembered else 1)
         return Consequent(holds, crowd, present, *lags, int((high - low).min()) + 1, overall, known)
 
 
